@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from . import trees
 from .cost import TREE_ROWS
+from .ensemble import softmax
 from .problem import Array, Outcome, Problem, Training, Weights
 from .scores import row_losses, selection_scores
 from .stopping import Monitor
@@ -119,8 +120,7 @@ def _mean_probabilities(logits: Array) -> Array:
     """(folds, rows, outputs) -> (rows, classes). Two classes have one output."""
     if logits.shape[2] == 1:
         logits = np.concatenate([np.zeros_like(logits), logits], axis=2)
-    odds = np.exp(logits - logits.max(2, keepdims=True))
-    p: Array = (odds / odds.sum(2, keepdims=True)).mean(0)
+    p: Array = softmax(logits).mean(0)
     return p
 
 

@@ -34,7 +34,7 @@ class PackTrainer:
     def __init__(
         self, problem: Problem, trainings: Sequence[Training], device: str = "cpu", *, watched: bool = False
     ) -> None:
-        """With `watched`, `outcomes` may be asked for after any epoch, and not only at the end or the deadline."""
+        """With `watched`, `outcomes` may be asked for after any epoch, as they may under a deadline."""
         self.problem, self.device, self.watched = problem, torch.device(device), watched
         self.monitors = [Monitor(training, problem.y) for training in trainings]
         self.active = list(self.monitors)
@@ -94,7 +94,7 @@ class PackTrainer:
             totals = _totals(p, self.held_truth.repeat(len(self.active), 1, 1))
             validated = totals.view(2, -1, self.folds).sum(2) / len(self.problem.y)
             points = torch.stack([trained, validated], 1).flatten(0, 1).T.tolist()
-            needed = self.watched or time.time() > deadline
+            needed = self.watched or deadline < math.inf
             for index, (monitor, point) in enumerate(zip(self.active, points)):
                 if not monitor.finished:
                     monitor.record(point, functools.partial(self._snapshot, p, index), needed=needed)

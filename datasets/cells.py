@@ -1,0 +1,134 @@
+"""What one cell says: nothing, a number, a date or a word."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .errors import InputError, suggestion
+
+# Spellings of "missing" are compared without regard to case, and with `_` as a space.
+BLANKS = frozenset({"", "?", "??", ".", "nan", "nat", "null", "\\n", "<na>", "#n/a", "#na", "#div/0!", "#value!",
+                    "#ref!", "#num!", "#null!", "#name?"})  # fmt: skip
+NOT_AVAILABLE = frozenset({"na", "n/a", "n.a"})
+MISSING = BLANKS | NOT_AVAILABLE | {
+    "missing", "not done", "not available", "not recorded", "not measured", "not tested", "not reported",
+    "no data", "não realizado",
+}  # fmt: skip
+# Often real answers, so they are missing only among numbers and dates.
+NOT_A_MEASURE = frozenset({"none", "-", "--", "---", "–", "—", "unknown", "nd", "inf", "-inf", "infinity"})
+
+_NUMBER = re.compile(
+    r"(?P<bound>[<>≤≥~]=?)? ?(?P<open>\()?(?P<sign>[-+−])?(?P<currency>[$€£¥])? ?"
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>e[-+]?\d+)?(?P<minus>-)?"
+    r"(?(open)\))(?P<unit> ?[%$€£°]\w?| [^\W\d][\w/^*.%]*|[^\W\d][^\W\d]+(?:/[\w^.]+)*|[^\W\d]?/[^\W\d]\w*)?"
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"(?:,?[ t:]\d{1,2}:\d\d[\d:.]*(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d(?::?\d\d)?))?)?"
+_DATE = re.compile(
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?:\d{{4}}|\d\d)"
+    rf"|\d\d?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}}|(?:19|20)\d\d-(?:0\d|1[0-2])){_TIME}"
+)
+
+
+def tidy(cell: str) -> str:
+    """A cell as it is shown: no padding, quotes, odd spaces or full-width forms."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "").split())
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def spelling(cell: str) -> str:
+    """A tidy cell, with a plain number in one form: `01`, `1.0` and `1,0` are all `1`."""
+    text = tidy(cell)
+    if not re.fullmatch(r"[-+]?\d{1,15}(?:[.,]\d+)?(?:[eE][-+]\d\d?)?", text):
+        return text
+    value = float(text.replace(",", "."))
+    return str(int(value)) if value.is_integer() else repr(value)
+
+
+def key(cell: str) -> str:
+    """What two cells have in common if they are the same answer."""
+    text = spelling(cell).casefold().replace("_", " ")
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def is_missing(cell: str) -> bool:
+    return key(cell) in MISSING
+
+
+class Number(NamedTuple):
+    value: float
+    unit: str
+    censored: bool
+    """Written as a bound, like `<1000`."""
+
+
+def decimal_evidence(cell: str) -> str:
+    """The decimal mark that a number proves, `.?` or `,?` if its mark could also group thousands, else nothing."""
+    match = _NUMBER.fullmatch(tidy(cell).casefold())
+    marks = re.findall("[.,]", match["digits"]) if match else []
+    if not match or not marks:
+        return ""
+    if len(marks) > 1 and len(set(marks)) == 1:
+        return "," if marks[0] == "." else "."
+    unsure = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["digits"]) and not match["exponent"]
+    return str(marks[-1]) + ("?" if unsure else "")
+
+
+def read_number(cell: str, decimal: str = ".") -> Number | None:
+    match = _NUMBER.fullmatch(tidy(cell).casefold())
+    if not match:
+        return None
+    digits = re.sub("[ '’]", "", match["digits"])
+    for point, group in ((decimal, "," if decimal == "." else "."), (",", "."), (".", ",")):
+        if re.fullmatch(rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d*)(?:[{point}]\d*)?", digits):
+            value = float(digits.replace(group, "").replace(point, ".") + (match["exponent"] or ""))
+            negative = match["sign"] in ("-", "−") or match["open"] or match["minus"]
+            unit = (match["unit"] or match["currency"] or "").strip()
+            return Number(-value if negative else value, unit, bool(match["bound"]))
+    return None
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(tidy(cell).casefold()))
+
+
+def day_order_evidence(cell: str) -> str:
+    """`day` or `month` if a date proves which comes first, `?` if it could be either, else nothing."""
+    match = _DATE.fullmatch(tidy(cell).casefold())
+    if not match or not match["first"] or int(match["first"]) == int(match["second"]):
+        return ""
+    if int(match["second"]) > 12:
+        return "month"
+    return "day" if int(match["first"]) > 12 or match["mark"] == "." else "?"
+
+
+def name_key(name: str) -> str:
+    """Column names match without regard to case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", tidy(name).casefold())
+
+
+def matching_column(name: str, names: Iterable[str]) -> str | None:
+    names = list(names)
+    if name in names:
+        return name
+    wanted = name_key(name)
+    matches = [candidate for candidate in names if name_key(candidate) == wanted]
+    return matches[0] if len(matches) == 1 else None
+
+
+def find_column(name: str, names: Iterable[str], setting: str) -> str:
+    names = list(names)
+    found = matching_column(name, names)
+    if found is None:
+        raise InputError(f"{setting}: there is no column {name!r}. {suggestion(name, names)}")
+    return found
+
+
+def natural_order(label: str) -> tuple[object, ...]:
+    """Sorts `2` before `10`, and `stage 2` before `stage 10`."""
+    if re.fullmatch(r"-?\d+(?:\.\d+)?", label):
+        return ("", float(label))
+    return tuple(float(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", label.casefold())))

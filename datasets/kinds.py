@@ -1,0 +1,97 @@
+"""Tells a parsed column's kind, and which column says who the patient is."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from .settings import Kind
+from .survey import Column
+
+MAX_LEVELS = 10_000
+_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|paciente|member|study|hospital|chart)"
+_NUMBERED = r"(?:id|ids|identifier|no|nr|nbr|num|number|code|key|name)"
+_PATIENT_NAME = re.compile(
+    rf"(?:unique |unit )?{_PERSON} ?{_NUMBERED}|id {_PERSON}|patient|subject|participant|person|mrn|pid|id|eid|seqn"
+    r"|usubjid|nhs (?:no|number)|medical record (?:no|number)|(?:record|case) ?id"
+)
+_ID_NAME = re.compile(
+    rf"(?:.* )?(?:id|identifier|uuid|guid|mrn)(?: .*)?|(?:record|case|sample|serial|row|encounter|visit) ?{_NUMBERED}"
+    r"|row|index|unnamed 0|column 1|no|s no|sl no"
+)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def names_a_patient(name: str) -> bool:
+    return bool(_PATIENT_NAME.fullmatch(_words(name)))
+
+
+def _numbers_identify(name: str, values: pd.Series, distinct: int, rows: int) -> bool:
+    if (values % 1 != 0).any():
+        return False
+    if names_a_patient(name):
+        return distinct >= min(10, len(values))
+    if _ID_NAME.fullmatch(_words(name)) and not name.startswith("column_"):
+        return bool(distinct > len(values) / 2)
+    if len(values) < max(20, rows):
+        return False
+    counts_rows = distinct == rows and (values.max() - values.min() < 1.5 * rows or values.is_monotonic_increasing)
+    # A hospital's numbers are long, nearly all different, and not rounded as a cell count is.
+    long = values.min() >= 100_000 and distinct > 0.8 * rows and np.mean(values % 10 == 0) < 0.3
+    return bool(counts_rows or long)
+
+
+def _codes_identify(levels: pd.Series) -> bool:
+    """`P001`, `P002` and so on, or hashes. Diagnosis codes have several prefixes, and are short."""
+    if len(levels) < 20:
+        return False
+    serial = levels.str.extract(r"^(\D+)\d+$")[0]
+    hashed = levels.str.fullmatch(r"[0-9a-f-]{10,}")
+    return bool((serial.notna().all() and serial.nunique() == 1 and _is_padded(levels)) or hashed.mean() > 0.95)
+
+
+def _is_padded(levels: pd.Series) -> bool:
+    return bool(levels.str.contains(r"\d{3}$").any() or re.match(rf"{_PERSON}|p\W?\d", levels.iloc[0]))
+
+
+def kind_of(column: Column, cells: pd.Series) -> Kind:
+    values = cells.dropna()
+    distinct = values.nunique()
+    if distinct == 0:
+        return "empty"
+    if column.read in ("date", "days"):
+        return "date"
+    if distinct == 1:
+        return "constant"
+    if column.read == "number":
+        return "identifier" if _numbers_identify(column.name, values, distinct, len(cells)) else "number"
+    levels = pd.Series(values.unique()[:2000].astype(str))
+    mostly_distinct = distinct > len(values) / 2
+    if names_a_patient(column.name) and distinct >= min(10, len(values)):
+        return "identifier"
+    wordy, long = levels.str.count(" ").mean() >= 3, levels.str.len().mean() >= 40
+    if (wordy and mostly_distinct and distinct >= 5) or (long and distinct > max(50, len(values) / 10)):
+        return "text"
+    if (mostly_distinct and _ID_NAME.fullmatch(_words(column.name))) or _codes_identify(levels):
+        return "identifier"
+    if distinct > 0.9 * len(values) and distinct >= 20:
+        return "text" if levels.str.contains(" ").mean() > 0.5 else "identifier"
+    return "category"
+
+
+def patient_column(frame: pd.DataFrame, identifiers: list[str]) -> str | None:
+    """Of the identifiers, one named for the patient, or else the one that repeats the most."""
+    if not identifiers:
+        return None
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        distinct = frame[name].nunique()
+        repeats = distinct < frame[name].count()
+        return not (repeats and names_a_patient(name)), not (repeats or names_a_patient(name)), distinct
+
+    return min(identifiers, key=rank)

@@ -1,0 +1,185 @@
+"""Finds columns that give the outcome away, and categories that look like sites with one outcome.
+
+A column's strength is the share of the outcome's entropy that it explains alone, less what chance would.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import listed
+from .missing_care import sample_rows
+
+SCREENED_ROWS = 20_000
+DECISIVE = 0.45
+DECISIVE_AUC = 0.93
+DECISIVE_GAPS = 0.25
+SUSPECT = 0.16  # Leaks come in company: beside a decisive one, this much is enough to be named.
+SIZEABLE = 20
+
+
+@dataclass(frozen=True)
+class Association:
+    """One column against the one class that it says most about."""
+
+    name: str
+    counts: Any
+    """(levels, 2): the other rows and the class's rows. The first level is the empty cells."""
+    label: str
+
+    @property
+    def strength(self) -> float:
+        return _strength(self.counts)
+
+    @property
+    def auc(self) -> float:
+        """Of scoring each row by its level's rate."""
+        others, events = self.counts[np.argsort(self.counts[:, 1] / np.maximum(self.counts.sum(1), 1))].T
+        return float((events * (np.cumsum(others) - others / 2)).sum() / (events.sum() * others.sum()))
+
+
+@dataclass
+class Screen:
+    leaks: list[dict[str, Any]] = field(default_factory=list)
+    strongest: list[dict[str, Any]] = field(default_factory=list)
+    """Every column, the strongest first."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def _information(counts: Any) -> tuple[float, float, int]:
+    """The G statistic, its largest possible value, and its degrees of freedom."""
+    counts = counts[counts.sum(1) > 0]
+    totals = counts.sum(0)
+    expected = np.outer(counts.sum(1), totals) / totals.sum()
+    g = 2 * (counts * np.log(np.maximum(counts, 1) / expected)).sum()
+    return float(g), float(-2 * (totals * np.log(totals / totals.sum())).sum()), len(counts) - 1
+
+
+def _strength(counts: Any) -> float:
+    g, most, freedom = _information(counts)
+    return max(0.0, (g - freedom) / most)
+
+
+def _beyond_chance(counts: Any, tests: int) -> bool:
+    """A chi-squared tail bound at 5%, over all the tests."""
+    g, _, freedom = _information(counts)
+    tail = math.log(20 * tests)
+    return g > freedom + 2 * math.sqrt(freedom * tail) + 2 * tail
+
+
+def _log_chance_of_none(level: int, events: int, rows: int) -> float:
+    """That `level` rows drawn at random hold none of the events."""
+    ways = math.lgamma(rows - events + 1) - math.lgamma(rows - events - level + 1)
+    return ways - math.lgamma(rows + 1) + math.lgamma(rows - level + 1)
+
+
+def _levels(cells: pd.Series) -> Any:
+    """0 for an empty cell; else the category, the value if there are few, or the decile."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.nunique() <= 10:
+        return pd.factorize(cells)[0] + 1
+    values = cells.to_numpy(float)
+    edges = np.unique(np.nanquantile(values, np.linspace(0.1, 0.9, 9)))
+    tied = edges[(values[:, None] == edges).mean(0) > 0.05]  # Such as the zeros of a count: a level of their own.
+    level = np.searchsorted(edges, values) + np.searchsorted(tied, values, side="right")
+    return np.where(np.isnan(values), 0, level + 1)
+
+
+def _ruled_out(column: Association, pairs: int) -> str:
+    """Whether a common answer never goes with the class, or always does."""
+    counts, rows = column.counts, int(column.counts.sum())
+    two_valued = (counts[1:].sum(1) > 0).sum() == 2
+    for index, level in enumerate(counts):
+        for side, how in ((1, "never"), (0, "always")):
+            size, total = int(level.sum()), int(counts[:, side].sum())
+            telling = size * total / rows >= 60 and size >= rows / 20 and level[side] <= 0.002 * size * total / rows
+            if index and two_valued and size and not level[side]:
+                telling = telling or _log_chance_of_none(size, total, rows) < math.log(0.002 / pairs)
+            if telling and (two_valued or len(counts) <= 8 or not index):
+                return f"{'being empty' if not index else 'one of its values'} {how} goes with {column.label!r}"
+    return ""
+
+
+def _stands_out(column: Association, runner_up: float) -> bool:
+    """A yes-or-no column that nearly copies the outcome, where nothing else comes close."""
+    counts = column.counts[1:][column.counts[1:].sum(1) > 0] + 0.5
+    if len(counts) != 2 or column.strength < max(0.08, 1.5 * runner_up):
+        return False
+    return bool(abs(math.log(counts[0, 0] * counts[1, 1] / (counts[0, 1] * counts[1, 0]))) >= math.log(10))
+
+
+def _find_leaks(columns: list[Association]) -> dict[str, str]:
+    """By column, how it gives the outcome away. `columns` are the strongest first."""
+    found, pairs = {}, max(1, sum((column.counts[1:].sum(1) > 0).sum() == 2 for column in columns))
+    real = [column for column in columns if _beyond_chance(column.counts, len(columns))]
+    for column in columns:
+        gaps = np.stack([column.counts[0], column.counts[1:].sum(0)])
+        decisive = column.strength >= DECISIVE or (len(column.counts) <= 21 and column.auc >= DECISIVE_AUC)
+        if _strength(gaps) >= DECISIVE_GAPS and _beyond_chance(gaps, len(columns)):
+            found[column.name] = "by being empty"
+        elif decisive and _beyond_chance(column.counts, len(columns)):
+            found[column.name] = "by its value"
+        elif how := _ruled_out(column, pairs):
+            found[column.name] = how
+    company = any(column.strength >= DECISIVE for column in real)
+    for column in real:  # Each is judged among the columns that remain once the stronger leaks are gone.
+        rest = (other.strength for other in columns if other.name != column.name and other.name not in found)
+        if column.name not in found:
+            if not (company and column.strength >= SUSPECT) and not _stands_out(column, next(rest, 0.0)):
+                break
+            found[column.name] = "by its value, once the stronger ones are removed" if found else "by its value"
+    return found
+
+
+def _one_outcome_levels(cells: pd.Series, y: Any, classes: Sequence[str]) -> list[str]:
+    table = pd.crosstab(cells.to_numpy(), y)
+    sizeable, totals = table[table.sum(axis=1) >= SIZEABLE], np.bincount(y)
+    found = []
+    for level, counts in sizeable.iterrows():
+        size, label = int(counts.sum()), int(counts.idxmax())
+        others = len(y) - int(totals[label])
+        if counts.max() == size and _log_chance_of_none(size, others, len(y)) < math.log(1e-4 / len(sizeable)):
+            found.append(f"all {size} rows of {level!r} are {classes[label]!r}")
+    return found if len(table) > 2 else []
+
+
+def _as_yaml(names: Sequence[str]) -> str:
+    return "[" + ", ".join(name if name.replace("_", "a").isalnum() else repr(name) for name in names) + "]"
+
+
+def screen(frame: pd.DataFrame, y: Any, classes: Sequence[str], cleared: Sequence[str], among: Any) -> Screen:
+    """Screen every column of `frame` on the rows at `among`. The `cleared` ones are ranked, and never called leaks."""
+    rows = among[sample_rows(y[among], SCREENED_ROWS)]
+    frame, y = frame.iloc[rows], y[rows]
+    sizes = np.bincount(y, minlength=len(classes))
+    judged = [k for k in ([1] if len(classes) == 2 else range(len(classes))) if 5 <= sizes[k] < len(y)]
+    columns = []
+    for name, cells in frame.items() if judged else ():
+        levels = _levels(cells)
+        table = np.bincount(levels * len(classes) + y, minlength=(levels.max() + 1) * len(classes))
+        table = table.reshape(-1, len(classes))
+        views = [Association(name, np.stack([table.sum(1) - table[:, k], table[:, k]], 1), classes[k]) for k in judged]
+        columns.append(max(views, key=lambda view: view.strength * _information(view.counts)[1]))
+    columns.sort(key=lambda column: -column.strength)
+    found = _find_leaks([column for column in columns if column.name not in cleared])
+    result = Screen(strongest=[{"column": column.name, "auc": column.auc} for column in columns])
+    result.leaks = [row | {"how": found[row["column"]]} for row in result.strongest if row["column"] in found]
+    if result.leaks:
+        each = "; ".join(f"{leak['column']!r} ({leak['how']}; AUC {leak['auc']:.2f} alone)" for leak in result.leaks)
+        result.warnings.append(
+            f"Suspected leak, as these columns give the outcome away: {each}. If they are not known at the time of "
+            f"prediction, set `drop: {_as_yaml([leak['column'] for leak in result.leaks])}`; list any that are "
+            "under `not_leaks:`."
+        )
+    for name, cells in frame.select_dtypes("category").items():
+        if name not in found and name not in cleared and (pure := _one_outcome_levels(cells, y, classes)):
+            result.warnings.append(
+                f"In {listed([name])}, {' and '.join(pure[:3])}. If it says where the rows came from, random splits "
+                f"flatter the model: hold out whole sites with `site: {_as_yaml([name])[1:-1]}`."
+            )
+    return result

@@ -1,0 +1,130 @@
+"""Reads another file as the training file was read: an external test set, or next month's patients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from .cells import matching_column
+from .eligibility import Rule
+from .errors import InputError, listed
+from .parsing import parse_block, to_frame
+from .patients import first_values
+from .settings import Reading, Time
+from .source import Data, Source
+from .survey import Cells, Column, add_up, settle, tally_block
+
+AS_WRITTEN = "\0identifier"  # The frame's column of identifiers as the file spells them.
+
+
+@dataclass(frozen=True)
+class Reader:
+    columns: list[Column]
+    """Those that a new file must have."""
+    names: list[str]
+    """All the training file's columns, in order, to name those of a file without a header."""
+    target: str
+    reading: Reading
+    identifier: Column | None = None
+    written_once: bool = False
+    time: Time | None = None
+    rules: list[Rule] = field(default_factory=list)
+
+    def open(self, data: Data, stated: dict[str, Any] | None = None) -> Opened:
+        """`stated` are reading settings for this file. The training file's apply only where it needs them."""
+        own = Reading(**({"missing": self.reading.missing} | (stated or {})))
+        try:
+            return Opened(self, data, own)
+        except InputError:
+            inherited = self.reading.model_dump(exclude={"columns"}, exclude_none=True) | (stated or {})
+            if Reading(**inherited) == own:
+                raise
+        return Opened(self, data, Reading(**inherited))
+
+
+class Opened:
+    """A new file whose columns have been found and surveyed."""
+
+    def __init__(self, reader: Reader, data: Data, reading: Reading) -> None:
+        self.reader, self.missing = reader, reading.missing
+        self.source = source = Source(data, reading, [column.name for column in reader.columns])
+        needed = {column.name: column for column in reader.columns}
+        if reading.columns is None and not any(matching_column(name, source.names) for name in needed if source.headed):
+            self._name_by_position()
+        found = {name: matching_column(name, source.names) for name in needed}
+        if absent := [name for name, match in found.items() if match is None]:
+            unknown = [name for name in source.names if not matching_column(name, reader.names)]
+            raise InputError(
+                f"{source.name} lacks columns that the model needs.\n"
+                + "".join(f"  - {name!r}\n" for name in absent[:20])
+                + (f"  - and {len(absent) - 20} more\n" if len(absent) > 20 else "")
+                + "".join(f"  + {name!r} (not in the training data)\n" for name in unknown[:20])
+                + "Rename them or, if they were not measured, add them as empty columns."
+            )
+        self.identifier = None
+        if reader.identifier and (match := matching_column(reader.identifier.name, source.names)):
+            self.identifier = reader.identifier.name
+            found[self.identifier], needed[self.identifier] = match, reader.identifier
+        self.found = found
+        tallies = add_up(map(tally_block, self._blocks()))
+        if not tallies:
+            raise InputError(f"{source.name} has no rows of data.")
+        cells = {name: Cells(name, tallies[name], self.missing) for name in needed}
+        columns = [self._checked(column, cells[name]) for name, column in needed.items()]
+        self.columns = settle(columns, cells, reading.decimal, reading.day_first, format_decimal=source.decimal)
+        notes = {column.name: cells[column.name].note() for column in self.columns if column.read == "number"}
+        self.notes = [f"{name!r}: {note}." for name, note in notes.items() if note]
+
+    def _name_by_position(self) -> None:
+        """For a file without a header, or with the header that the study's `columns:` replaced."""
+        source, reader = self.source, self.reader
+        if source.headed and reader.reading.columns is None:
+            return
+        for names in (reader.names, [name for name in reader.names if name != reader.target]):
+            if len(names) == len(source.names):
+                return source.rename(names)
+        raise InputError(
+            f"{source.name} names none of the model's columns, and has {len(source.names)} where the training "
+            f"file had {len(reader.names)}."
+        )
+
+    def _checked(self, column: Column, cells: Cells) -> Column:
+        """Refuse a number column that is now something else."""
+        if column.name == self.identifier:
+            return replace(column, read="text")
+        if column.read != "number":
+            return column
+        if cells.unit and column.unit and cells.unit != column.unit:
+            raise InputError(f"Column {column.name!r} is in {cells.unit!r}, and was in {column.unit!r} in training.")
+        if cells.unreadable_share > 0.5 and cells.others.total() > 2:
+            raise InputError(f"Column {column.name!r} held numbers in training, and now {listed(cells.others, 3)}.")
+        return replace(column, unit=column.unit or cells.unit)
+
+    def _blocks(self) -> Iterator[pa.Table]:
+        # With no identifier an empty row may be a patient, and to drop it would shift all the rest.
+        for block in self.source.blocks(keep_empty=self.identifier is None):
+            yield pa.table({name: block[match] for name, match in self.found.items()})
+
+    def _parsed(self) -> Iterator[pa.Table]:
+        for block in self._blocks():
+            parsed = parse_block(block, self.columns, self.missing)
+            yield parsed if self.identifier is None else parsed.append_column(AS_WRITTEN, block[self.identifier])
+
+    def whole(self) -> pd.DataFrame:
+        return to_frame(self._parsed())
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        """The file a block at a time or, where a patient's rows become one, all at once."""
+        reader = self.reader
+        if reader.time is None:
+            yield from (to_frame([block]) for block in self._parsed())
+            return
+        assert self.identifier is not None
+        frame = self.whole()
+        if reader.written_once:
+            frame[self.identifier] = frame[self.identifier].ffill()
+        yield first_values(frame, self.identifier, reader.time)

@@ -1,0 +1,96 @@
+"""The keys of a study that concern its table. docs/study.md describes each."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+Kind = Literal["number", "category", "date", "identifier", "text", "constant", "empty"]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if hasattr(value, "real") else value  # Numbers and booleans, numpy's included.
+
+
+def as_list(value: Any) -> Any:
+    return list(value) if hasattr(value, "__len__") and not isinstance(value, str | dict) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Reading(Settings):
+    """How to read a file. Each is found from the file unless it is stated."""
+
+    sheet: Text | None = None
+    encoding: str | None = None
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    header: Annotated[int, Field(ge=0, le=100)] | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    columns: Texts | None = None
+    missing: Texts = []
+
+
+class Time(Settings):
+    column: Text
+    window: Annotated[float, Field(ge=0)] | None = None
+
+
+class Care(Settings):
+    method: Literal["auto", "threshold", "importance"] = "auto"
+    max_column_missing: Share = 0.5
+    max_row_missing: Share | None = None
+    top: Annotated[int, Field(ge=1)] = 30
+
+    @property
+    def row_limit(self) -> float:
+        default = 0.3 if self.method == "importance" else 0.5
+        return default if self.max_row_missing is None else self.max_row_missing
+
+
+class TableSettings(Reading):
+    target: Text | None = None
+    positive: Text | None = None
+    labels: dict[Text, Texts] = {}
+    unlabelled: Texts = []
+    kinds: dict[Text, Literal["number", "category", "date", "identifier", "text"]] = {}
+    drop: Texts = []
+    features: Texts | None = None
+    not_leaks: Texts = []
+    include: Texts = []
+    group: Text | None = None
+    time: Time | None = None
+    rows: Literal["all"] | None = None
+    subgroups: Texts = []
+    validation: Literal["auto", "holdout", "nested", "sites", "latest"] = "auto"
+    site: Text | None = None
+    date: Text | None = None
+    test_size: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    outer_folds: Annotated[int, Field(ge=2, le=20)] = 5
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    preprocessing: Literal["robust", "paper"] = "robust"
+    missing_care: Care = Care()
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _time_by_name(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str) else value
+
+    @field_validator("missing_care", mode="before")
+    @classmethod
+    def _care_by_name(cls, value: Any) -> Any:
+        """A method's name stands for the method, and a method's own setting implies it."""
+        if isinstance(value, str):
+            return {"method": value}
+        if isinstance(value, dict) and value and "method" not in value:
+            return value | {"method": "importance" if "top" in value else "threshold"}
+        return value

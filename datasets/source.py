@@ -1,0 +1,174 @@
+"""Opens a table, wherever and however it is stored, as named columns and blocks of rows."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.fs
+
+from . import formats
+from .cells import matching_column
+from .errors import InputError, listed, suggestion
+from .layout import is_total, unique_names
+from .part import File, Part
+from .settings import Reading
+
+Data = str | os.PathLike[str] | pd.DataFrame
+MAX_COLUMNS = 20_000
+TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".arff")
+PARQUET = (".parquet", ".pq")
+
+
+def is_remote(data: object) -> bool:
+    return isinstance(data, str) and data.startswith("s3://")
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    found = Path(path).expanduser()
+    if not found.exists():
+        beside = [entry.name for entry in found.parent.iterdir()] if found.parent.is_dir() else []
+        raise InputError(f"{str(path)!r} does not exist. {suggestion(found.name, sorted(beside))}".strip())
+    return found.absolute()
+
+
+def list_files(data: str | os.PathLike[str]) -> list[File]:
+    """A file, or a folder's tables in the order of their names."""
+    if is_remote(data):
+        system, path = pyarrow.fs.S3FileSystem(), str(data).removeprefix("s3://").rstrip("/")
+    else:
+        system, path = pyarrow.fs.LocalFileSystem(), str(existing(data))
+    if system.get_file_info(path).type == pyarrow.fs.FileType.File:
+        return [File(system, path)]
+    entries = system.get_file_info(pyarrow.fs.FileSelector(path, allow_not_found=True))
+    visible = sorted((entry for entry in entries if entry.base_name[0] not in "._~"), key=lambda entry: entry.path)
+    if folders := [entry.base_name for entry in visible if not entry.is_file]:
+        raise InputError(f"{str(data)!r} holds folders ({listed(folders)}). Give a file, or a folder of parts only.")
+    known = (*TEXT, *PARQUET, *formats.WORKBOOKS, *formats.STATISTICS)
+    files = [file for file in (File(system, entry.path) for entry in visible) if file.suffix in known]
+    if not files:
+        raise InputError(f"There is no table at {str(data)!r}.")
+    return files
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    """Whatever a format's library raises about a file is one line that names the file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{name} is not text in a known encoding ({error}). State its `encoding:`.") from None
+    except Exception as error:
+        said = isinstance(error, InputError) and name in str(error)
+        raise InputError(str(error) if said else f"Cannot read {name}: {str(error).strip()[:400]}") from None
+
+
+def _read(file: File, reading: Reading, known: Collection[str]) -> Part:
+    if file.suffix in PARQUET:
+        return formats.read_parquet(file, reading, known)
+    if file.suffix in formats.WORKBOOKS:
+        return formats.read_workbook(file, reading, known)
+    if file.suffix in formats.STATISTICS:
+        return formats.read_statistics(file, reading, known)
+    from .delimited import read_arff, read_delimited
+
+    return (read_arff if file.suffix == ".arff" else read_delimited)(file, reading, known)
+
+
+def _filled(block: pa.Table) -> pa.Array:
+    """Which rows have anything in them. Most blocks are settled by their first columns."""
+    filled = pa.repeat(False, block.num_rows)
+    for column in block.columns:
+        filled = pc.or_(filled, pc.fill_null(pc.not_equal(pc.utf8_trim_whitespace(column), ""), False))
+        if pc.all(filled).as_py():
+            break
+    return filled
+
+
+class Source:
+    """An open table. `known` are names that its header should hold, which helps to find it."""
+
+    def __init__(self, data: Data, reading: Reading, known: Collection[str] = ()) -> None:
+        self.data, self.notes = data, list[str]()
+        self.name = "the data frame" if isinstance(data, pd.DataFrame) else Path(data).name
+        self.parts: list[tuple[str, Part]] = []
+        with _explained(self.name):
+            self.files = [] if isinstance(data, pd.DataFrame) else list_files(data)
+        for file in self.files:
+            with _explained(file.name):
+                self.parts.append((file.name, _read(file, reading, known)))
+        if isinstance(data, pd.DataFrame):
+            self.parts.append((self.name, formats.read_frame(data)))
+        first = self.parts[0][1]
+        if len(first.header) > MAX_COLUMNS:
+            raise InputError(f"{self.name} has {len(first.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
+        self.notes += dict.fromkeys(note for _, part in self.parts for note in part.notes)
+        self.decimal, self.headed = first.decimal, any(first.header)
+        self.names = unique_names(first.header)
+        self.unnamed = {name for name, cell in zip(self.names, first.header) if self.headed and not cell}
+        self.orders = [self._order(name, part) for name, part in self.parts]
+        if reading.columns is not None:
+            self.rename(reading.columns)
+        elif not self.headed:
+            self.notes.append("There is no header, so the columns are column_1 and so on; `columns:` names them.")
+
+    def _order(self, name: str, part: Part) -> list[int]:
+        """Where each of the first part's columns is in this one."""
+        names = unique_names(part.header)
+        found = names if names == self.names else [matching_column(wanted, names) or "" for wanted in self.names]
+        if sorted(found) != sorted(names):
+            raise InputError(f"{name} and {self.parts[0][0]} differ in {listed(set(names) ^ set(self.names))}.")
+        position = {column: index for index, column in enumerate(names)}
+        return [position[column] for column in found]
+
+    def rename(self, names: Sequence[str]) -> None:
+        if len(names) != len(self.names):
+            raise InputError(f"columns: {len(names)} names are given, and {self.name} has {len(self.names)} columns.")
+        self.names, self.unnamed = unique_names(names), set()
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the files' bytes, or of a frame's cells."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            for chunk in file.chunks():
+                digest.update(chunk)
+        if not self.files:
+            digest.update(repr(self.names).encode())
+            for block in self.blocks():
+                digest.update(pd.util.hash_pandas_object(block.to_pandas(), index=False).to_numpy().tobytes())
+        return digest.hexdigest()
+
+    def blocks(self, *, keep_empty: bool = False) -> Iterator[pa.Table]:
+        """The rows in order, less those that are empty and a last one of totals."""
+        for (name, part), order in zip(self.parts, self.orders):
+            with _explained(name):
+                blocks = (block.select(order).rename_columns(self.names) for block in part.blocks())
+                if part.typed_by_hand:
+                    blocks = self._without_total(b if keep_empty else b.filter(_filled(b)) for b in blocks)
+                yield from (block for block in blocks if block.num_rows)
+
+    def _without_total(self, blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        last = None
+        for block in blocks:
+            if block.num_rows:
+                if last is not None:
+                    yield last
+                last = block
+        if last is None:
+            return
+        cells = [column[-1].as_py() or "" for column in last.columns]
+        first = next((column for column, cell in zip(last.columns, cells) if cell.strip()), None)
+        if first is not None and is_total(cells) and pc.sum(pc.equal(first, first[-1])).as_py() == 1:
+            last = last.slice(0, last.num_rows - 1)
+            self.notes = list(dict.fromkeys([*self.notes, "Skipped a last row of totals."]))
+        yield last

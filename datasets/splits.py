@@ -1,0 +1,116 @@
+"""Splits rows into development and test, and development rows into folds. A patient is never divided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cohort import Rows
+from .errors import InputError, counted
+from .settings import TableSettings
+
+ENOUGH_EVENTS = 50  # With fewer of the rarest class in a holdout, its scores are mostly luck.
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions of rows. An evaluation is a list of these, and the first one's model is shipped."""
+
+    name: str
+    development: Any
+    test: Any
+    fold: Any
+    """For each development row."""
+
+
+def _queue(y: Any, patients: Any, seed: int) -> Any:
+    """Each row's patient's place in a random order that keeps a class together: dealing from it stratifies.
+
+    A patient with several outcomes counts under the rarest.
+    """
+    patients = pd.factorize(patients)[0]
+    rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))
+    strata = pd.Series(rarity[y]).groupby(patients).min().to_numpy()
+    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+    return np.argsort(order)[patients]
+
+
+def deal(y: Any, patients: Any, folds: int, seed: int) -> Any:
+    return _queue(y, patients, seed) % folds
+
+
+def choose_validation(rows: Rows, settings: TableSettings) -> str:
+    """`auto` as one of the others."""
+    for validation, column in (("sites", "site"), ("latest", "date")):
+        if settings.validation == validation and getattr(settings, column) is None:
+            raise InputError(f"validation: {validation} needs `{column}: COLUMN`.")
+        if getattr(settings, column) is not None:
+            if settings.validation not in ("auto", validation):
+                raise InputError(f"`{column}:` goes with `validation: {validation}`, not {settings.validation}.")
+            return validation
+    if settings.validation != "auto":
+        return settings.validation
+    rarest = pd.Series(rows.patients).groupby(rows.y).nunique().min()
+    return "nested" if rarest * settings.test_size < ENOUGH_EVENTS else "holdout"
+
+
+def _by_site(rows: Rows, settings: TableSettings) -> list[Any]:
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    first_site = rows.frame[settings.site].groupby(rows.patients).transform("first")
+    sites = pd.factorize(first_site, use_na_sentinel=False)[0]
+    if sites.max() == 0:
+        raise InputError(f"site: {settings.site!r} has a single value, so no site can be held out.")
+    folds = StratifiedGroupKFold(min(settings.outer_folds, sites.max() + 1))
+    return [np.isin(np.arange(len(sites)), test) for _, test in folds.split(sites, rows.y, sites) if len(test)]
+
+
+def _latest(rows: Rows, settings: TableSettings) -> Any:
+    dates = rows.frame[settings.date]
+    if not pd.api.types.is_float_dtype(dates):
+        raise InputError(f"date: {settings.date!r} holds neither dates nor numbers.")
+    first = dates.groupby(rows.patients).transform("min")
+    if first.nunique() < 2:
+        raise InputError(f"date: {settings.date!r} has a single value, so no later rows can be held out.")
+    cut = max(first.quantile(1 - settings.test_size, interpolation="higher"), first[first > first.min()].min())
+    return (first >= cut).to_numpy()
+
+
+def _held_out(rows: Rows, settings: TableSettings, validation: str) -> list[Any]:
+    """For each split, which rows it tests."""
+    nothing = np.zeros(len(rows.y), bool)
+    if validation == "external":
+        return [nothing]
+    if validation == "latest":
+        return [_latest(rows, settings)]
+    if validation == "sites":
+        return [nothing, *_by_site(rows, settings)]
+    place = _queue(rows.y, rows.patients, settings.seed)
+    if validation == "nested":
+        return [nothing, *(place % settings.outer_folds == fold for fold in range(settings.outer_folds))]
+    return [np.floor((place + 1) * settings.test_size + 0.5) > np.floor(place * settings.test_size + 0.5)]
+
+
+def make_splits(rows: Rows, classes: list[str], settings: TableSettings, validation: str) -> list[Split]:
+    splits, masks = [], _held_out(rows, settings, validation)
+    for number, held in enumerate(masks):
+        development = np.flatnonzero(~held)
+        y, patients = rows.y[development], rows.patients[development]
+        fold = deal(y, patients, settings.folds, settings.seed + number + 1) if len(y) else y
+        for code, label in enumerate(classes):
+            left = len(np.unique(patients[y == code]))
+            if left < settings.folds or len(np.unique(fold[y == code])) < 2:
+                total = len(np.unique(rows.patients[rows.y == code]))
+                raise InputError(
+                    f"Class {label!r} has {counted(total, 'patient')}, which leaves {left} to develop on: too few for "
+                    f"{settings.folds} folds. Join it to another class with `labels:`, leave it out with "
+                    f"`unlabelled: [{label}]`, or lower `folds:`."
+                )
+        name = "test" if len(masks) == 1 else f"outer_{number}" if number else "all"
+        splits.append(Split(name, development, np.flatnonzero(held), fold))
+    if validation != "external" and len(np.unique(rows.y[np.any(masks, axis=0)])) < 2:
+        raise InputError("The held-out rows are all of one class, so they cannot score a model. Raise `test_size:`.")
+    return splits

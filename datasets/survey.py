@@ -1,0 +1,184 @@
+"""The first pass over a table: what each column's cells look like, and so how to read them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import MISSING, NOT_A_MEASURE, day_order_evidence, decimal_evidence, is_date, key, read_number
+from .errors import InputError, counted, listed
+
+PLAIN = r"^-?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"  # The numbers that Arrow reads; Python reads the rest.
+SAMPLE = 200
+MOST_WORDS = 2000
+_DATED = re.compile(r"date|datum|fecha|(?<![a-z])dob(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """How to read one column. `label` keeps every spelling, and `days` is a date as a number."""
+
+    name: str
+    read: Literal["number", "text", "date", "days", "label"]
+    decimal: str = "."
+    unit: str = ""
+    day_first: bool = False
+
+
+@dataclass
+class Tally:
+    """A column's cells in one block or, once added up, in all."""
+
+    plain: int = 0
+    numbers: set[str] = field(default_factory=set)
+    """A sample of the plain numbers."""
+    words: Counter[str] = field(default_factory=Counter)
+    """Every other cell with its count, or the commonest if there are very many."""
+    unseen: int = 0
+    """Cells that `words` had no room for."""
+
+    def add(self, other: Tally) -> None:
+        self.plain += other.plain
+        self.unseen += other.unseen
+        if len(self.numbers) < 5 * SAMPLE:
+            self.numbers |= other.numbers
+        self.words.update(other.words)
+        if len(self.words) > 2 * MOST_WORDS:
+            total, self.words = self.words.total(), Counter(dict(self.words.most_common(MOST_WORDS)))
+            self.unseen += total - self.words.total()
+
+
+def _tally(column: pa.ChunkedArray) -> Tally:
+    if column.type != pa.string():
+        numbers = column.filter(pc.is_finite(column))
+        sample = pc.unique(numbers.slice(0, 10 * SAMPLE))[:SAMPLE].to_pylist()
+        return Tally(len(numbers), {f"{value!r}e+0" if "e" not in repr(value) else repr(value) for value in sample})
+    cells = pc.ascii_trim_whitespace(column)
+    plain = pc.match_substring_regex(cells, PLAIN)
+    numbers, words = cells.filter(plain), pc.value_counts(cells.filter(pc.invert(plain)))
+    common = words.take(pc.array_sort_indices(words.field("counts"), order="descending")[:MOST_WORDS])
+    counts = Counter(dict(zip(common.field("values").to_pylist(), common.field("counts").to_pylist())))
+    sample = pc.unique(numbers.slice(0, 10 * SAMPLE))[:SAMPLE].to_pylist()
+    for mark in ",.":  # Each mark that occurs is sampled, however late it comes.
+        if not any(mark in number for number in sample):
+            sample += numbers.filter(pc.match_substring(numbers, mark))[:SAMPLE].to_pylist()
+    return Tally(len(numbers), set(sample), counts, (pc.sum(words.field("counts")).as_py() or 0) - counts.total())
+
+
+def tally_block(block: pa.Table) -> dict[str, Tally]:
+    return {name: _tally(column) for name, column in zip(block.column_names, block.columns)}
+
+
+def add_up(blocks: Iterable[Mapping[str, Tally]]) -> dict[str, Tally]:
+    tallies: dict[str, Tally] = {}
+    for block in blocks:
+        for name, tally in block.items():
+            tallies.setdefault(name, Tally()).add(tally)
+    return tallies
+
+
+class Cells:
+    """A tally's words, sorted into numbers, dates and the rest."""
+
+    def __init__(self, name: str, tally: Tally, missing: Iterable[str]) -> None:
+        self.name, self.tally = name, tally
+        absent = MISSING | NOT_A_MEASURE | {key(cell) for cell in missing}
+        self.spelled_missing = Counter({cell: n for cell, n in tally.words.items() if key(cell) in absent})
+        words = tally.words - self.spelled_missing
+        numbers = {cell: number for cell in words if (number := read_number(cell))}
+        units: Counter[str] = Counter()
+        for cell, number in numbers.items():
+            units[number.unit] += words[cell]
+        self.unit = next((unit for unit, _ in units.most_common() if unit), "")
+        self.numbers = Counter({cell: words[cell] for cell, n in numbers.items() if n.unit in ("", self.unit)})
+        self.censored = Counter({cell: words[cell] for cell in self.numbers if numbers[cell].censored})
+        self.dates = Counter({cell: count for cell, count in words.items() if is_date(cell)})
+        self.others = words - self.numbers
+        self.other_units = Counter({cell: words[cell] for cell in numbers if cell not in self.numbers})
+        self.scale = 1 + tally.unseen / max(words.total(), 1)
+        self.present = tally.plain + self.scale * words.total()
+        self.marks = {decimal_evidence(cell): cell for cell in (*sorted(tally.numbers), *self.numbers)}
+        self.orders = {day_order_evidence(cell): cell for cell in self.dates}
+
+    @property
+    def unreadable_share(self) -> float:
+        return self.scale * self.others.total() / max(self.present, 1)
+
+    def guess(self) -> Literal["number", "text", "date"]:
+        if self.scale * self.dates.total() > self.present / 2 or self._is_numbered_date():
+            return "date"
+        if any(re.fullmatch(r"\d{16,}", number) for number in self.tally.numbers) and "." not in self.marks:
+            return "text"  # Too long to be a measure, or to survive as one.
+        graded = len(self.tally.numbers) + len(self.numbers) + len(self.other_units) <= 10
+        if self.other_units and not graded and self.other_units.total() == self.others.total():
+            return "number"
+        if self.other_units and graded:
+            return "text"  # 1st, 2nd, 3rd
+        stray = self.others.total() == 1 and self.present >= 10
+        # Among stages 1, 2 and 3, `2a` is an answer. Among lab values, a word is a gap.
+        return "number" if stray or self.unreadable_share <= (0.02 if graded else 0.5) else "text"
+
+    def _is_numbered_date(self) -> bool:
+        """A spreadsheet's serial numbers, or 20240131, under a name that says so."""
+        if not self.tally.numbers or not _DATED.search(self.name):
+            return False
+        values = [float(number.replace(",", ".")) for number in self.tally.numbers]
+        return all(1000 < value < 60_000 or 19e6 < value < 21e6 for value in values) and max(values) > 10_000
+
+    def note(self) -> str:
+        """What became of the cells of a number column that are not plain numbers."""
+        words = Counter({cell: n for cell, n in self.spelled_missing.items() if len(cell) > 4})
+        fates = {"read as the bound": self.censored, "read as missing": self.others + words}
+        return "; ".join(
+            f"{counted(cells.total(), 'cell')} {fate} ({listed((cell[:24] for cell, _ in cells.most_common()), 3)})"
+            for fate, cells in fates.items()
+            if cells
+        )
+
+
+def settle(
+    columns: Iterable[Column], cells: Mapping[str, Cells], decimal: str | None, day_first: bool | None, *,
+    format_decimal: str | None, ignored: Collection[str] = (),
+) -> list[Column]:  # fmt: skip
+    """Give each column its decimal mark and order of dates: as stated, as its cells prove, or as the others do.
+
+    Where that leaves a doubt, it is an error, unless the study has no use for the column (`ignored`).
+    """
+    columns = list(columns)
+    marks = {mark for c in columns if c.read == "number" for mark in cells[c.name].marks} & {".", ","}
+    orders = {order for each in cells.values() for order in each.orders} & {"day", "month"}
+    settled = []
+    for column in columns:
+        seen = cells[column.name]
+        unused = column.name in ignored
+        if column.read == "number":
+            if seen.other_units.total() > max(1, 0.02 * seen.present) and not unused:
+                raise InputError(
+                    f"Column {column.name!r} mixes units: {seen.unit!r} and {listed(seen.other_units, 1)}. Convert "
+                    "it to one unit, drop it, or state in `kinds:` that it is a category."
+                )
+            proven = {decimal} if decimal else (seen.marks.keys() & {".", ","}) or marks
+            unsure = seen.marks.get(",?") or (None if format_decimal else seen.marks.get(".?"))
+            if len(proven) != 1 and unsure and not unused:
+                raise InputError(
+                    f"Column {column.name!r} has {unsure!r}, where the mark may be a decimal one or may group "
+                    "thousands. State the decimal mark, with `decimal: '.'` or `decimal: ','`."
+                )
+            column = replace(column, decimal="," if proven == {","} else ".")
+        if column.read == "days":
+            order = (seen.orders.keys() & {"day", "month"}) or orders
+            if day_first is None and len(order) != 1 and (len(order) > 1 or "?" in seen.orders):
+                example = seen.orders.get("?") or next(iter(seen.dates), "")
+                raise InputError(
+                    f"Column {column.name!r} has dates like {example!r}, and the file does not settle whether the "
+                    "day or the month comes first. State `day_first: true` or `day_first: false`."
+                )
+            column = replace(column, day_first=order == {"day"} if day_first is None else day_first)
+        settled.append(column)
+    return settled

@@ -1,0 +1,108 @@
+"""A source read into a typed table."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from .cells import find_column
+from .errors import InputError
+from .kinds import kind_of
+from .parsing import parse_block, to_frame
+from .part import BLOCK_CELLS
+from .passes import Blocks, LocalBlocks, RayBlocks
+from .settings import Kind, TableSettings
+from .source import Source
+from .survey import Cells, Column, add_up, settle, tally_block
+
+SMALL_CELLS = 5 * BLOCK_CELLS  # Up to here, reading a table takes less time than starting Ray.
+MAX_CELLS = 1_000_000_000
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame
+    columns: dict[str, Column]
+    kinds: dict[str, Kind]
+    remarks: dict[str, str]
+    """By column, what became of cells that were not what the column holds."""
+
+
+def with_exact_names(settings: TableSettings, names: list[str]) -> dict[str, Any]:
+    """The settings that name columns, spelled as the table spells them. An unknown name is an error."""
+    exact: dict[str, Any] = {}
+    for setting in ("target", "group", "site", "date"):
+        if (name := getattr(settings, setting)) is not None:
+            exact[setting] = find_column(name, names, setting)
+    for setting in ("drop", "features", "not_leaks", "subgroups"):
+        if (several := getattr(settings, setting)) is not None:
+            exact[setting] = list(dict.fromkeys(find_column(name, names, setting) for name in several))
+    exact["kinds"] = {find_column(name, names, "kinds"): kind for name, kind in settings.kinds.items()}
+    if settings.time:
+        exact["time"] = settings.time.model_copy(update={"column": find_column(settings.time.column, names, "time")})
+    return exact
+
+
+def _blocks(source: Source, start_ray: Callable[[], object] | None) -> tuple[Blocks, bool]:
+    """The source's blocks, and whether they are many."""
+
+    def limited() -> Iterable[Any]:
+        cells = 0
+        for block in source.blocks():
+            cells += block.num_rows * block.num_columns
+            if cells > MAX_CELLS:
+                raise InputError(f"{source.name} has more than {MAX_CELLS:,} cells, which is the limit.")
+            yield block
+
+    stream, head, cells = iter(limited()), [], 0
+    for block in stream:
+        head.append(block)
+        cells += block.num_rows * block.num_columns
+        if cells > SMALL_CELLS:
+            if start_ray is None:
+                return LocalBlocks(limited), True
+            start_ray()
+            return RayBlocks(itertools.chain((head.pop(0) for _ in range(len(head))), stream)), True
+    if not head:
+        raise InputError(f"{source.name} has no rows of data.")
+    return LocalBlocks(lambda: head), False
+
+
+def _how_to_read(name: str, cells: Cells, settings: TableSettings, measured: set[str]) -> Column:
+    if name == settings.target:
+        return Column(name, "label")
+    stated, guess = settings.kinds.get(name), cells.guess()
+    if stated == "number":
+        return Column(name, "days" if guess == "date" else "number", unit=cells.unit)
+    if (stated or guess) == "date":
+        return Column(name, "days" if name in measured else "date")
+    return Column(name, "number", unit=cells.unit) if (stated or guess) == "number" else Column(name, "text")
+
+
+def read_table(
+    source: Source, settings: TableSettings, compared: Iterable[str] = (), start_ray: Callable[[], object] | None = None
+) -> Table:
+    """`compared` are columns whose values the study uses. A large table is read by Ray Data, given `start_ray`."""
+    blocks, large = _blocks(source, start_ray)
+    tallies = add_up(blocks.map(tally_block))
+    cells = {name: Cells(name, tally, settings.missing) for name, tally in tallies.items()}
+    measured = {*compared, *(settings.features or []), settings.date or "", settings.time.column if settings.time else ""}
+    names = [name for name in source.names if cells[name].present or name not in source.unnamed]
+    columns = [_how_to_read(name, cells[name], settings, measured) for name in names]
+    ignored = set(settings.drop if settings.features is None else names) - measured
+    columns = settle(columns, cells, settings.decimal, settings.day_first, format_decimal=source.decimal, ignored=ignored)
+    step = functools.partial(parse_block, columns=columns, missing=settings.missing, compact=large)
+    frame = to_frame(blocks.map(step))
+    kinds = {column.name: kind_of(column, frame[column.name]) for column in columns}
+    for name, kind in kinds.items():
+        if name == settings.target:
+            kinds[name] = "category"
+        elif name in settings.kinds and kind not in ("empty", "constant"):
+            kinds[name] = settings.kinds[name]
+    remarks = {column.name: cells[column.name].note() for column in columns if column.read == "number"}
+    return Table(frame, {c.name: c for c in columns}, kinds, {name: note for name, note in remarks.items() if note})

@@ -1,0 +1,134 @@
+"""`caretune inspect` and `run --dry-run`: what a run would read and do, with nothing trained."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from ..datasets.cohort import Cohort
+from ..datasets.errors import InputError, counted, listed
+from ..datasets.leaks import screen
+from ..datasets.preparation import Preparation, prepare
+from ..datasets.source import is_remote
+from ..datasets.splits import choose_validation, make_splits
+from .plan import Plan, open_cohort
+from .presets import with_preset_settings
+from .progress import printable
+from .reporting.data import fate
+from .reporting.terminal import print_table
+from .session import Session
+from .study import Study
+
+START_SECONDS, RUNG_SECONDS = 7, 2.5
+
+
+def _foresee(cohort: Cohort, study: Study, warnings: list[str]) -> tuple[Preparation | None, list[dict[str, Any]]]:
+    """Missing Care and the leaks, on the development rows that a run would have. What would stop it is a warning."""
+    if cohort.rows is None or cohort.labels is None or not cohort.predictors:
+        return None, []
+    rows, classes, preparation = cohort.rows, cohort.labels.classes, None
+    development = np.arange(len(rows.y))
+    try:
+        split = make_splits(rows, classes, study, "external" if study.test else choose_validation(rows, study))[0]
+        development, preparation = split.development, prepare(rows, split, cohort.predictors, study)
+    except InputError as error:
+        warnings.append(str(error))
+    screened = screen(rows.frame[cohort.predictors], rows.y, classes, study.not_leaks, development)
+    warnings += screened.warnings
+    return preparation, screened.leaks
+
+
+def inspect(study: Study) -> dict[str, Any]:
+    with Session() as session:
+        study, _, cohort = open_cohort(with_preset_settings(study), start_ray=session.start)
+    frame, warnings = cohort.table.frame, cohort.notes + ([cohort.undecided] if cohort.undecided else [])
+    preparation, leaks = _foresee(cohort, study, warnings)
+    columns = []
+    for name, kind in cohort.table.kinds.items():
+        cells = frame[name]
+        column = {"name": name, "kind": kind, "missing": int(cells.isna().sum())}
+        if kind == "number":
+            column["mean"] = float(np.nanmean(cells.to_numpy(float)))
+        columns.append(column | {"fate": fate(name, cohort.left_out, preparation)})
+    found = {"rows": len(frame), "columns": columns, "warnings": warnings}
+    if cohort.rows is not None and cohort.labels is not None:
+        classes = cohort.labels.classes
+        found |= {
+            "target": study.target,
+            "classes": dict(zip(classes, cohort.rows.flow[-1]["classes"])),
+            "positive": classes[1] if len(classes) == 2 else None,
+            "leaks": leaks,
+        }
+    return found
+
+
+def print_inspection(found: dict[str, Any]) -> None:
+    print(f"{counted(found['rows'], 'row')}, {counted(len(found['columns']), 'column')}\n")
+    print_table(
+        ["Column", "Kind", "Missing", "Mean", "Fate"],
+        [
+            [c["name"], c["kind"], f"{c['missing'] / found['rows']:.1%}", f"{c['mean']:.5g}" if "mean" in c else "", c["fate"]]
+            for c in found["columns"]
+        ],
+    )
+    if "classes" in found:
+        print_table(["Class", "Rows", ""], [[k, f"{n:,}", "positive" * (k == found["positive"])] for k, n in found["classes"].items()])
+    for warning in found["warnings"]:
+        print(printable(f"- {warning}"))
+
+
+def write_starter(path: Path, study: Study, found: dict[str, Any]) -> None:
+    """A study to edit: the settings given, the columns in use, and the suspected leaks set aside."""
+    settings = study.model_dump(exclude_unset=True)
+    for key in ("data", "test"):
+        if settings.get(key) and not is_remote(settings[key]):
+            settings[key] = os.path.relpath(settings[key], path.absolute().parent)
+    leaks = [leak["column"] for leak in found.get("leaks", [])]
+    usable = [c["name"] for c in found["columns"] if c["fate"] in ("kept", "left out: Missing Care")]
+    sections = {
+        "The outcome's column is `target`. Paths are relative to this file.": {"data": None, "target": None}
+        | {key: value for key, value in settings.items() if key not in ("drop", "features")},
+        "Left out, with any suspected leaks.": {"drop": settings.get("drop", []) + leaks},
+        "Keep only the columns that are known at the time of prediction.": {"features": [n for n in usable if n not in leaks]},
+    }
+    text = "\n".join(f"# {why}\n{yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)}" for why, keys in sections.items())
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. A study is never overwritten.") from None
+
+
+def print_dry_run(study: Study) -> None:
+    with Session() as session:
+        plan = Plan(study, start_ray=session.start)
+    warnings: list[str] = []
+    preparation, _ = _foresee(plan.cohort, plan.study, warnings)
+    kept = preparation.encoder.names if preparation else []
+    print(f"{counted(len(plan.rows.y), 'row')}; {plan.validation} validation, with {counted(len(plan.splits), 'split')}.")
+    print(f"Columns kept: {len(kept)} of {len(plan.cohort.table.columns) - 1}: {listed(kept, 200)}.\n")
+    rows = []
+    for number, phase in enumerate(plan.phases, 1):
+        for rung, packs in enumerate(phase.rungs, 1):
+            for family in dict.fromkeys(config.model for config in phase.configs):
+                if own := [pack for pack in packs if pack.trainings[0].config.model == family]:
+                    epochs = max(training.epochs for pack in own for training in pack.trainings)
+                    seconds = sum(pack.seconds for pack in own)
+                    rows.append([number, rung, family, sum(len(pack.configs) for pack in own), len(own), epochs or "", f"{seconds:,.1f}"])
+    print_table(["Phase", "Rung", "Family", "Configurations", "Packs", "Epochs", "Core seconds"], rows)
+    cores, rungs = os.cpu_count() or 1, [rung for phase in plan.phases for rung in phase.rungs if rung]
+    seconds = START_SECONDS + sum(
+        RUNG_SECONDS + max(len(plan.splits) * sum(pack.seconds for pack in rung) / cores, *(pack.seconds for pack in rung))
+        for rung in rungs
+    )
+    configs = sum(len(phase.configs) for phase in plan.phases)
+    print(
+        f"{counted(configs, 'configuration')} a split, in {counted(sum(map(len, rungs)), 'pack')} and "
+        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s. Nothing was trained."
+    )
+    for warning in plan.cohort.notes + warnings:
+        print(printable(f"- {warning}"))

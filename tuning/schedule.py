@@ -1,0 +1,103 @@
+"""Rungs, survivors and packs: pure functions of the study and the table's shape, never of the machine."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from ..models.cost import pack_key, pack_seconds, pack_size
+from ..models.problem import CLASSICAL, Config, Outcome, Shape, Training
+from ..models.scores import badness
+
+T = TypeVar("T")
+KEPT = 1 / 4
+FRACTIONS = {1: (1.0,), 2: (1 / 4, 1.0), 3: (1 / 9, 1 / 3, 1.0)}
+RUNG_WORTH = (40, 200)  # The seconds of training from which a second rung, and a third, repay their start.
+FEWEST_EPOCHS = 3
+
+
+class Pack(NamedTuple):
+    split: int
+    trainings: tuple[Training, ...]
+    seconds: float
+
+    @property
+    def configs(self) -> list[Config]:
+        return [config for training in self.trainings for config in training.configs]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def trainings_of(configs: Iterable[Config], *, shared: bool = True) -> list[Training]:
+    """With `shared`, configurations that differ only in `epochs` are one training."""
+    groups = grouped(configs, lambda config: config.run if shared else config.id)
+    return [Training(tuple(sorted(group, key=lambda c: c.epochs)), max(c.epochs for c in group)) for group in groups]
+
+
+def make_packs(split: int, trainings: Iterable[Training], shape: Shape, *, size: int | None = None) -> list[Pack]:
+    """Trainings of one shape, in packs of even size. Alike lengths and momenta go together."""
+    packs = []
+    for group in grouped(trainings, lambda training: pack_key(training.config)):
+        group.sort(key=lambda training: (training.epochs, training.config.params.get("momentum", 0)))
+        count = math.ceil(len(group) / (size or pack_size(group[0].config, shape)))
+        for index in range(count):
+            members = tuple(group[index * len(group) // count : (index + 1) * len(group) // count])
+            packs.append(Pack(split, members, pack_seconds(members, shape)))
+    return packs
+
+
+def _contested(trainings: Iterable[Training], exempt: Collection[str]) -> list[list[Training]]:
+    """By family, the trainings that may be stopped early."""
+    able = (t for t in trainings if t.config.model not in CLASSICAL and t.config.run not in exempt)
+    return [family for family in grouped(able, lambda training: training.config.model) if len(family) > 1]
+
+
+def rung_fractions(trainings: Sequence[Training], shape: Shape, splits: int) -> tuple[float, ...]:
+    """The share of its epochs that a training gets in each rung."""
+    contested = [training for family in _contested(trainings, ()) for training in family]
+    seconds = splits * sum(pack.seconds for pack in make_packs(0, contested, shape))
+    return FRACTIONS[1 + sum(seconds > worth for worth in RUNG_WORTH)]
+
+
+def shortened(trainings: Sequence[Training], fraction: float, exempt: Collection[str] = ()) -> list[Training]:
+    """A rung's trainings. One with no rival in its family goes straight to its end."""
+    contested = {training.config.run for family in _contested(trainings, exempt) for training in family}
+    return [
+        Training(t.configs, min(t.epochs, max(FEWEST_EPOCHS, math.ceil(t.epochs * fraction))))
+        if t.config.run in contested
+        else t
+        for t in trainings
+    ]
+
+
+def survivors(trainings: Iterable[Training], outcomes: Mapping[str, Outcome], metric: str) -> list[Training]:
+    """The best quarter of each family's unfinished trainings."""
+    unfinished = trainings_of(c for t in trainings for c in t.configs if outcomes[c.id].status == "pruned")
+    unfinished.sort(key=lambda training: (badness(outcomes[training.config.id].scores, metric), training.config.id))
+    families = grouped(unfinished, lambda training: training.config.model)
+    return [training for family in families for training in family[: math.ceil(len(family) * KEPT)]]
+
+
+def expected_rungs(trainings: Sequence[Training], shape: Shape, fractions: Sequence[float]) -> list[list[Pack]]:
+    """The packs of each rung, with evenly spread survivors in place of the real ones."""
+    rungs = []
+    for fraction in fractions:
+        rung = shortened(trainings, fraction)
+        rungs.append(make_packs(0, rung, shape))
+        unfinished = [whole for whole, cut in zip(trainings, rung) if cut.epochs < whole.epochs]
+        families = grouped(unfinished, lambda training: training.config.model)
+        trainings = [training for family in families for training in family[:: round(1 / KEPT)]]
+    return rungs
+
+
+def ranking(metric: str) -> Callable[[Outcome], tuple[object, ...]]:
+    """The one order of results: complete ones first, then the best score, then the id."""
+    order = ("complete", "pruned", "diverged", "failed")
+    return lambda outcome: (order.index(outcome.status), badness(outcome.scores, metric), outcome.config.id)
