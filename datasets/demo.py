@@ -17,4 +17,6 @@ def demo_table() -> pd.DataFrame:
     data = load_breast_cancer(as_frame=True)
     random = np.random.default_rng(0)
     shares = random.permutation(np.linspace(0.05, 0.7, data.data.shape[1]))
-    return data.data.mask(random.random(data.data.shape) < shares).assign(diagnosis=data.target_names[data.target])
+    table = data.data.mask(random.random(data.data.shape) < shares).assign(diagnosis=data.target_names[data.target])
+    table.attrs["name"] = "demo"
+    return table

@@ -58,6 +58,9 @@ def _robust(feature: Feature, values: Any) -> None:
 class Encoder:
     style: str
     features: list[Feature] = field(default_factory=list)
+    centres: list[float] = field(default_factory=list)
+    spreads: list[float] = field(default_factory=list)
+    """Under `robust`, each column of the matrix is lastly standardised, but stretched twofold at most."""
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, names: Sequence[str], style: str) -> Encoder:
@@ -82,7 +85,11 @@ class Encoder:
             if feature.name in gaps and gaps[feature.name] not in seen:
                 feature.indicator = True
                 seen.add(gaps[feature.name])
-        return cls(style, [feature for feature in features if feature.width])
+        encoder = cls(style, [feature for feature in features if feature.width])
+        if style == "robust":
+            x = encoder.encode(frame.iloc[:: 1 + len(frame) // 20_000])
+            encoder.centres, encoder.spreads = x.mean(0, float).tolist(), np.maximum(x.std(0, float), 0.5).tolist()
+        return encoder
 
     @property
     def names(self) -> list[str]:
@@ -106,6 +113,9 @@ class Encoder:
             at += feature.width
             if feature.indicator:
                 matrix[at - 1] = np.isnan(values)
+        if self.centres:
+            matrix -= np.array(self.centres, np.float32)[:, None]
+            matrix /= np.array(self.spreads, np.float32)[:, None]
         return np.ascontiguousarray(matrix.T)
 
     def unknown_levels(self, frame: pd.DataFrame) -> dict[str, int]:

@@ -33,7 +33,7 @@ def _fit_and_predict(x: Any, y: Any, held: Any, classes: int) -> Any:
     if not x.shape[1] or len(np.unique(y)) < 2:
         return p + np.bincount(y, minlength=classes) / len(y)
     with warnings.catch_warnings(action="ignore"):
-        model = LogisticRegression(C=min(0.3, 3 / x.shape[1]), tol=1e-3).fit(x, y)
+        model = LogisticRegression(C=min(0.2, 2 / x.shape[1]), tol=1e-3).fit(x, y)
     p[:, model.classes_] = model.predict_proba(held)
     return p
 

@@ -99,7 +99,7 @@ class Source:
 
     def __init__(self, data: Data, reading: Reading, known: Collection[str] = ()) -> None:
         self.data, self.notes = data, list[str]()
-        self.name = "the data frame" if isinstance(data, pd.DataFrame) else Path(data).name
+        self.name = str(data.attrs.get("name", "the data frame")) if isinstance(data, pd.DataFrame) else Path(data).name
         self.parts: list[tuple[str, Part]] = []
         with _explained(self.name):
             self.files = [] if isinstance(data, pd.DataFrame) else list_files(data)

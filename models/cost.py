@@ -17,7 +17,7 @@ GPU_BYTES = 2**28
 TREE_ROWS = 10_000  # A tree sees at most this many rows, which caps its size and its cost.
 GATES = {"elman": 1, "gru": 3, "lstm": 4}
 # Members of one pack may differ in these, and in nothing else.
-PER_MEMBER = {"learning_rate", "momentum", "weight_decay", "epochs", "patience", "averaging"}
+PER_MEMBER = {"learning_rate", "momentum", "weight_decay", "epochs", "patience"}
 PER_MEMBER_BUILT_IN = PER_MEMBER | {"dropout", "input_dropout", "sparsity"}
 
 

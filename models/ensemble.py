@@ -14,7 +14,8 @@ from .scores import choose_threshold
 FLOOR = 1e-5
 PRIOR = 4.0  # How firmly calibration stays at the identity; it matters only with a few dozen events.
 RESAMPLES, ROUNDS, BLEND_ROWS = 24, 12, 4000
-SMALLEST_WEIGHT = 0.02
+SMALLEST_WEIGHT = 0.015
+USUAL_SHARES = {"ann": 3, "cnn": 0.5, "rnn": 0.5, "extra_trees": 3, "boosting": 2, "logistic": 1.5}
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ def _calibrate(logits: Array, y: Array) -> tuple[float, list[float]]:
 
 
 def blend_weights(predictions: Sequence[Array], families: Sequence[str], y: Array, seed: int) -> Array:
-    """Greedy selection by log loss on resamples of the rows, shrunk toward equal shares for the families.
+    """Greedy selection by log loss on resamples of the rows, shrunk toward each family's usual share.
 
-    With a few dozen events the selection is mostly noise, so the equal shares count for more.
+    With a few dozen events the selection is mostly noise, so the usual shares count for more.
     """
     random = np.random.default_rng(seed)
     right = np.maximum(np.stack([p[np.arange(len(y)), y] for p in predictions]), FLOOR)  # (candidates, rows)
@@ -93,9 +94,9 @@ def blend_weights(predictions: Sequence[Array], families: Sequence[str], y: Arra
             best = np.log(total + sample).sum(1).argmax()
             total += sample[best]
             chosen[best] += 1 / (RESAMPLES * ROUNDS)
-    equal = np.array([1 / families.count(family) for family in families]) / len(set(families))
+    usual = np.array([USUAL_SHARES.get(family, 3) / families.count(family) for family in families])
     trust = np.bincount(y).min() / (np.bincount(y).min() + 50)
-    weights = trust * chosen + (1 - trust) * equal
+    weights = trust * chosen + (1 - trust) * usual / usual.sum()
     weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
     shares: Array = weights / weights.sum()
     return shares

@@ -20,7 +20,6 @@ CLASSICAL = ("extra_trees", "logistic", "boosting")
 # What the trainer reads. A user's own module is given every other hyperparameter.
 TRAINER_KEYS = frozenset({
     "module", "optimizer", "learning_rate", "momentum", "weight_decay", "batch_size", "epochs", "loss", "patience",
-    "averaging",
 })  # fmt: skip
 CURVE = ("loss/training", "loss/validation", "accuracy/training", "accuracy/validation")
 

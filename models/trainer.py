@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -49,7 +48,6 @@ class PackTrainer:
         )
         self.optimizer = OPTIMIZERS[first.params["optimizer"]](self.network.store, configs)
         self.loss, self.batch = LOSSES[first.params["loss"]], first.params["batch_size"]
-        self.average = self.network.store.value.clone()
         self.sparsity = self._column([c.params.get("sparsity", 0.0) * c.params["learning_rate"] for c in configs])
         self.epoch = 0
 
@@ -89,15 +87,14 @@ class PackTrainer:
         self._drop_finished()
         self.epoch += 1
         trained = self._train(deadline).view(2, -1, self.folds).mean(2)
-        with self._averaged():
-            p = self.network.probabilities(self.x, self.held.repeat(len(self.active), 1))
-            totals = _totals(p, self.held_truth.repeat(len(self.active), 1, 1))
-            validated = totals.view(2, -1, self.folds).sum(2) / len(self.problem.y)
-            points = torch.stack([trained, validated], 1).flatten(0, 1).T.tolist()
-            needed = self.watched or deadline < math.inf
-            for index, (monitor, point) in enumerate(zip(self.active, points)):
-                if not monitor.finished:
-                    monitor.record(point, functools.partial(self._snapshot, p, index), needed=needed)
+        p = self.network.probabilities(self.x, self.held.repeat(len(self.active), 1))
+        totals = _totals(p, self.held_truth.repeat(len(self.active), 1, 1))
+        validated = totals.view(2, -1, self.folds).sum(2) / len(self.problem.y)
+        points = torch.stack([trained, validated], 1).flatten(0, 1).T.tolist()
+        needed = self.watched or deadline < math.inf
+        for index, (monitor, point) in enumerate(zip(self.active, points)):
+            if not monitor.finished:
+                monitor.record(point, functools.partial(self._snapshot, p, index), needed=needed)
 
     def _train(self, deadline: float) -> Tensor:
         """One epoch. Returns each member's running mean log loss and accuracy, (2, M)."""
@@ -124,20 +121,6 @@ class PackTrainer:
                 break
         return totals / seen
 
-    @contextmanager
-    def _averaged(self) -> Iterator[None]:
-        """Put the moving average of the epochs' weights in place of the weights, for validating and saving."""
-        store = self.network.store
-        decays = [monitor.training.config.params["averaging"] for monitor in self.active for _ in range(self.folds)]
-        if not any(decays):
-            yield
-            return
-        self.average.lerp_(store.value, store.spread([(1 - decay) / (1 - decay**self.epoch) for decay in decays]))
-        current = store.value.clone()
-        store.value.copy_(self.average)
-        yield
-        store.value.copy_(current)
-
     def _snapshot(self, p: Tensor, index: int) -> tuple[Array, Weights]:
         members = slice(index * self.folds, (index + 1) * self.folds)
         return p[members].mT.flatten(0, 1).cpu().numpy()[self.position], self.network.weights(members)
@@ -158,9 +141,7 @@ class PackTrainer:
         self.active = [monitor for monitor, kept in zip(self.active, running) if kept]
         self.streams = [stream for stream, kept in zip(self.streams, members.tolist()) if kept]
         self.sparsity = None if self.sparsity is None else self.sparsity[members]
-        elements = self.network.keep(members)
-        self.optimizer.keep(elements)
-        self.average = self.average[elements]
+        self.optimizer.keep(self.network.keep(members))
 
     def curves(self) -> dict[str, Array]:
         return {key: curve for monitor in self.monitors for key, curve in monitor.curves().items()}

@@ -59,7 +59,7 @@ def demo(out: Out = None) -> None:
     table = demo_table()
     # Its columns all describe the sample on which the diagnosis is then made, and several are strong alone.
     settings = {"target": "diagnosis", "preset": "quick", "not_leaks": list(table.columns[:-1])}
-    _tune(table, settings, out=out, name="demo")
+    _tune(table, settings, out=out)
 
 
 @app.command()

@@ -23,7 +23,7 @@ from .folder import RunError
 from .ledger import Ledger
 from .plan import Plan, shape_of
 
-BLENDED_LEADERS = 3  # Of each family.
+BLENDED_LEADERS = 2  # Of each family.
 REFERENCE_C, REFERENCE_ROWS = (0.01, 0.1, 1.0), 10_000
 
 

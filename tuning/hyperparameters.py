@@ -44,7 +44,6 @@ TRAINING: dict[str, tuple[Any, Any]] = {
     "loss": (Literal["cross_entropy", "weighted_cross_entropy", "focal", "mse"], "cross_entropy"),
     "weight_decay": (Amount, 0.0),
     "patience": (Count | None, None),
-    "averaging": (Rate, 0.0),
 }
 NETWORK = {
     "layers": (Layers, "32-16-8"),

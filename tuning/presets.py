@@ -39,53 +39,56 @@ def with_preset_settings(study: Study) -> Study:
 def _ladder(family: str, shape: Shape) -> list[dict[str, Any]]:
     """A family's first configuration, then what each further share of the budget changes, most useful first."""
     rows = shape.rows
-    epochs = 100 if rows < 2000 else 50 if rows < 20_000 else 16
+    epochs = 80 if rows < 2000 else 40 if rows < 20_000 else 16
     network = {
-        "optimizer": "adamw", "learning_rate": 0.01, "weight_decay": 0.1, "dropout": 0.2, "input_dropout": 0.2,
-        "batch_size": min(1024, max(64, 2 ** round(math.log2(rows / 20)))), "averaging": 0.8 if epochs > 20 else 0.5,
-        "epochs": epochs, "patience": math.ceil(epochs * 0.15),
+        "optimizer": "adamw", "learning_rate": 0.01, "weight_decay": 0.1, "dropout": 0.2,
+        "input_dropout": 0.3 if rows < 2000 else 0.1 if rows < 20_000 else 0.0,
+        "batch_size": min(1024, max(64, 2 ** round(math.log2(rows / 20)))), "epochs": epochs,
+        "patience": math.ceil(epochs * 0.15),
     }  # fmt: skip
+    # More rows need less restraint.
+    light, medium, heavy = (round(sparsity * min(1, math.sqrt(1000 / rows)), 3) for sparsity in (0.1, 0.3, 0.6))
+    masked = [0.1, 0.3] if rows < 2000 else [0.0, 0.2]
     leaf = 1 + round(math.sqrt(rows) / 15)
     return {
         "ann": [
-            network | {"layers": "128", "learning_rate": 0.005, "sparsity": 0.3},
-            {"sparsity": [0.1, 0.4]},
-            {"input_dropout": [0.0, 0.25]},
-            {"activation": ["relu", "softplus"]},
-            {"sparsity": [0.1, 0.3, 0.6]},
+            network | {"layers": "128", "learning_rate": 0.005, "sparsity": medium},
+            {"sparsity": [medium, heavy]},
+            {"input_dropout": masked},
+            {"sparsity": [light, medium, heavy]},
             {"layers": ["128", "64-32"]},
-            {"learning_rate": [0.003, 0.01]},
-            {"sparsity": [0.0, 0.1, 0.3, 0.6], "input_dropout": [0.0, 0.15, 0.35]},
+            {"activation": ["relu", "softplus"]},
+            {"learning_rate": [0.003, 0.01], "sparsity": [0.0, light, medium, heavy]},
             {"layers": ["128", "64-32", "256-128"], "dropout": [0.1, 0.4]},
         ],
         "cnn": [
             network | {"layers": "16"},
-            {"input_dropout": [0.1, 0.3]},
+            {"input_dropout": masked},
             {"layers": ["16", "32-16"]},
             {"learning_rate": [0.003, 0.01], "activation": ["relu", "softplus"]},
             {"kernel_size": [1, 3], "dropout": [0.1, 0.4]},
         ],
         "rnn": [
             network | {"layers": "32", "activation": "tanh"},
-            {"input_dropout": [0.1, 0.3]},
+            {"input_dropout": masked},
             {"cell": ["elman", "gru"]},
             {"learning_rate": [0.003, 0.01], "layers": ["32", "64"]},
         ],
         "extra_trees": [
             {"trees": 30, "max_features": 0.4, "min_samples_leaf": leaf},
             {"trees": 60},
-            {"min_samples_leaf": [leaf, 2 * leaf]},
             {"max_features": [0.3, 0.7]},
-            {"trees": 100},
-            {"trees": 200, "max_features": [0.1, 0.3, 0.7]},
+            {"min_samples_leaf": [leaf, 2 * leaf]},
+            {"trees": 120},
+            {"trees": 200, "max_features": [0.1, 0.3, 0.7], "min_samples_leaf": [1, leaf, 2 * leaf]},
         ],
         "logistic": [{"c": 0.1}, {"c": [0.02, 0.1, 0.5]}, {"c": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}],
         "boosting": [
-            {"max_depth": 4, "max_features": 0.15, "learning_rate": 0.15, "epochs": 60},
+            {"max_depth": 5, "max_features": 0.15, "min_samples_leaf": 5, "learning_rate": 0.15, "epochs": 60},
             {"learning_rate": 0.08, "epochs": 150},
-            {"max_depth": [3, 6]},
+            {"max_depth": [2, 6]},
+            {"learning_rate": 0.05, "epochs": 300},
             {"min_samples_leaf": [5, 20]},
-            {"learning_rate": 0.04, "epochs": 400},
             {"max_depth": [1, 3, 6], "max_features": [0.1, 0.4]},
         ],
     }[family]

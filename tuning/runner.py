@@ -60,9 +60,9 @@ def tune(
 def start_run(
     data: Data, settings: dict[str, Any], *, begun: float, out: str | os.PathLike[str] | None = None,
     time_limit: float | None = None, address: str | None = None, trials_per_gpu: int | None = None,
-    quiet: bool = False, name: str = "data",
+    quiet: bool = False,
 ) -> Run:  # fmt: skip
-    """`begun` is when the time limit started, and `name` names a data frame's default folder."""
+    """`begun` is when the time limit started."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
     if time_limit is not None and not time_limit > 0:
@@ -73,7 +73,7 @@ def start_run(
     with Session(address, trials_per_gpu) as session, closing(Narrator(quiet=quiet)) as narrator:
         plan = Plan(study, frame, test, session.start)
         identity = plan.identity()
-        folder = Path(out or default_folder(name if frame is not None else plan.source.name, identity)).expanduser()
+        folder = Path(out or default_folder(plan.source.name, identity)).expanduser()
         if in_ray_job() and "runtime_resources" in Path.cwd().parts:
             folder = Path(JOB_HOME).expanduser() / folder
         with claimed(folder, identity):
@@ -113,25 +113,26 @@ def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, e
     study = plan.study
     _announce(plan, folder, narrator)
     write_text(folder / "study.yaml", study.as_yaml())
-    with ThreadPoolExecutor(1) as background:  # Starting Ray is mostly waiting.
-        preparing = background.submit(_prepare, plan)
-        session.start()
-        session.workers()
-        preparations, screened = preparing.result()
+    preparations, screened = session.start_during(lambda: _prepare(plan))
+    session.workers()
     from .board import Board
     from .search import Search
 
     for warning in screened.warnings:
         narrator.say(f"Warning: {warning}")
     encoded = encode_splits(plan, preparations)
+    session.dismiss_ray_data()
     write_json(folder / "details.json", details := describe_data(plan, encoded, screened), None)
     with closing(Ledger(folder / LEDGER, study.metric, BLENDED_LEADERS if study.blend else 1)) as ledger:
         board = Board(folder / "tensorboard", study.metric, ledger.latest(0))
         search = Search(plan, [e.problem for e in encoded], session, ledger, board, narrator, end - _report_seconds(plan))
-        finished = search.run()
+        with ThreadPoolExecutor(1) as background:  # The evaluation will need torch, and the driver mostly waits.
+            if any(family not in CLASSICAL for grid in study.grids for family in grid):
+                background.submit(importlib.import_module, "torch")
+            finished = search.run()
         narrator.close()
         session.close()
-        with _one_thread(networks=any(family not in CLASSICAL for grid in study.grids for family in grid)):
+        with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
             developed = develop(plan, encoded, ledger, finished=finished)
             (folder / "summary.json").unlink(missing_ok=True)
             _ship(plan, developed, folder / "model")
@@ -140,13 +141,6 @@ def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, e
         write_json(folder / "summary.json", summary)  # Last: it is what marks the run as done.
     if finished:
         (folder / LEDGER).unlink()
-
-
-def _one_thread(*, networks: bool) -> Any:
-    """Small products gain nothing from threads, and their sums would depend on the core count."""
-    if networks:
-        importlib.import_module("torch")
-    return threadpool_limits(1)
 
 
 def _ship(plan: Plan, developed: Sequence[Developed], path: Path) -> None:

@@ -9,15 +9,17 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..datasets.errors import InputError
 from . import janitor
 from .placement import Workers
 
+T = TypeVar("T")
 MAX_TRIALS_PER_GPU = 64
 DEFAULT_TRIALS_PER_GPU = 2
 QUIET = {
@@ -77,7 +79,20 @@ class Session(ExitStack):
         self.trials_per_gpu = trials_per_gpu
         self.started = self.is_local = False
 
-    def start(self) -> None:
+    def start_during(self, work: Callable[[], T]) -> T:
+        """Start Ray, and do `work` while its processes come up."""
+        done: Future[T] = Future()
+
+        def attempt() -> None:
+            try:
+                done.set_result(work())
+            except Exception as error:
+                done.set_exception(error)
+
+        self.start(attempt)
+        return done.result() if done.done() else work()
+
+    def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         if self.started:
             return
         self.started = True
@@ -92,7 +107,7 @@ class Session(ExitStack):
         if ray.is_initialized():
             return
         if self.address is None:
-            self._start_private()
+            self._start_private(meanwhile)
             return
         self.callback(ray.shutdown)
         try:
@@ -110,13 +125,17 @@ class Session(ExitStack):
         )  # fmt: skip
         self.callback(watcher.communicate)
 
-    def _start_private(self) -> None:
+    def _start_private(self, meanwhile: Callable[[], None]) -> None:
         """On loopback only, and without the dashboard's process, which is what asks cloud metadata addresses.
 
         The autoscaler's and the log's monitors have nothing to do here either, and each costs a Python start.
         """
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import node, ray_constants, utils
+
+        def start_raylet(*args: Any, start: Any = node.Node.start_raylet) -> None:
+            start(*args)
+            meanwhile()
 
         self.is_local = True
         self.enter_context(_replaced(ray_constants, ENABLE_RAY_CLUSTER=False))
@@ -125,6 +144,8 @@ class Session(ExitStack):
         with (
             environment(**{janitor.MARK: str(self.scratch), "SPT_NOENV": "1", "OMP_NUM_THREADS": "1"}),
             _replaced(node.Node, start_api_server=_skip, start_monitor=_skip, start_log_monitor=_skip),
+            _replaced(node.Node, start_raylet=start_raylet),
+            _replaced(utils, get_dashboard_dependency_error=ImportError),  # The node's agent starts no exporters.
         ):
             ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(self.scratch))
 
@@ -136,6 +157,13 @@ class Session(ExitStack):
         kill = node.Node.kill_all_processes
         with _replaced(node.Node, kill_all_processes=lambda self, **_: kill(self, check_alive=False, allow_graceful=False)):
             ray.shutdown()
+
+    def dismiss_ray_data(self) -> None:
+        """Ray Data leaves helper actors, which would take CPU from the first packs as they start up."""
+        import ray
+
+        for named in ray.util.list_named_actors(all_namespaces=True) if self.is_local else []:
+            ray.kill(ray.get_actor(**named))  # type: ignore[arg-type]
 
     def workers(self) -> Workers:
         """What there is to train on. A request that can never be met is refused now, not left pending."""
