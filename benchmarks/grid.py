@@ -1,6 +1,17 @@
 """The whole grid, with no early stopping, against the three peers."""
 
-from harness import AXES, CORES, arguments, median_of, paper_study, points_of, print_table, remembered, run_caretune, run_peer
+from harness import (
+    AXES,
+    CORES,
+    arguments,
+    median_of,
+    paper_study,
+    points_of,
+    print_table,
+    remembered,
+    run_caretune,
+    run_peer,
+)
 
 PEERS = ("ray-tune", "optuna", "gridsearchcv")
 # A configuration's cost does not depend on its learning rate or momentum, and the grid's mean is 50 epochs.

@@ -35,7 +35,9 @@ def arguments(about, **extra):
     parser.add_argument("--keep", type=Path, help="a folder in which to keep measurements, and to find earlier ones")
     for name, default in extra.items():
         several = isinstance(default, list)
-        parser.add_argument(f"--{name}", default=default, nargs="*" if several else None, type=type(default[0] if several else default))
+        parser.add_argument(
+            f"--{name}", default=default, nargs="*" if several else None, type=type(default[0] if several else default)
+        )
     return parser.parse_args()
 
 

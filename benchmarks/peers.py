@@ -88,11 +88,15 @@ def ray_tune(folder, asha=False):
             tune.report({"loss": loss})
 
     ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(folder / "r"))
-    scheduler = tune.schedulers.ASHAScheduler(max_t=max(p["epochs"] for p in points), grace_period=4, reduction_factor=4)
+    scheduler = tune.schedulers.ASHAScheduler(
+        max_t=max(p["epochs"] for p in points), grace_period=4, reduction_factor=4
+    )
     tune.Tuner(
         tune.with_parameters(by_epoch if asha else whole, work=work),
         param_space={"point": tune.grid_search(list(range(len(points))))},
-        tune_config=tune.TuneConfig(metric="loss", mode="min", reuse_actors=True, scheduler=scheduler if asha else None),
+        tune_config=tune.TuneConfig(
+            metric="loss", mode="min", reuse_actors=True, scheduler=scheduler if asha else None
+        ),
         run_config=tune.RunConfig(storage_path=str(folder / "tune"), verbose=0),
     ).fit()
 
@@ -105,7 +109,9 @@ def optuna_worker(folder):
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "journal")))
     sampler = optuna.samplers.GridSampler({"point": range(len(points))}, seed=0)
     study = optuna.create_study(study_name="grid", storage=storage, sampler=sampler, load_if_exists=True)
-    study.optimize(lambda t: trial(folder, work, points[t.suggest_int("point", 0, len(points) - 1)]), len(points) // CORES)
+    study.optimize(
+        lambda t: trial(folder, work, points[t.suggest_int("point", 0, len(points) - 1)]), len(points) // CORES
+    )
 
 
 def optuna_grid(folder):
@@ -152,7 +158,12 @@ def grid_search_cv(folder):
         criterion=torch.nn.CrossEntropyLoss, train_split=None, callbacks="disable", iterator_train=Slices,
         iterator_valid=Slices, iterator_train__shuffle=True,
     )  # fmt: skip
-    names = {"learning_rate": "lr", "momentum": "optimizer__momentum", "epochs": "max_epochs", "batch_size": "batch_size"}
+    names = {
+        "learning_rate": "lr",
+        "momentum": "optimizer__momentum",
+        "epochs": "max_epochs",
+        "batch_size": "batch_size",
+    }
     grid = [{names.get(key, f"module__{key}"): [value] for key, value in point.items()} for point in points]
     held = [work["fold"] == k for k in np.unique(work["fold"])]
     folds = [(np.flatnonzero(~rows & work["trainable"]), np.flatnonzero(rows)) for rows in held]
@@ -163,7 +174,12 @@ def grid_search_cv(folder):
     GridSearchCV(net, grid, scoring=scoring, cv=folds, n_jobs=CORES, refit=False).fit(work["x"], work["y"])
 
 
-PEERS = {"ray-tune": ray_tune, "optuna": optuna_grid, "gridsearchcv": grid_search_cv, "asha": lambda f: ray_tune(f, True)}
+PEERS = {
+    "ray-tune": ray_tune,
+    "optuna": optuna_grid,
+    "gridsearchcv": grid_search_cv,
+    "asha": lambda f: ray_tune(f, True),
+}
 
 if __name__ == "__main__":
     PEERS[sys.argv[1]](Path(sys.argv[2]))

@@ -31,7 +31,14 @@ def agreement(args):
     from caretune.models.families import trainer_for
     from caretune.tuning.schedule import trainings_of
 
-    axes = {"layers": ["32-16-8"], "activation": ["relu"], "learning_rate": [0.1], "momentum": [0.3], "batch_size": [30], "epochs": [50]}
+    axes = {
+        "layers": ["32-16-8"],
+        "activation": ["relu"],
+        "learning_rate": [0.1],
+        "momentum": [0.3],
+        "batch_size": [30],
+        "epochs": [50],
+    }
     rows = []
     for family in FAMILIES:
         plan, problem = problem_of(paper_study(args.tasks / "heart-hungary.csv", {family: axes}))

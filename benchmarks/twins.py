@@ -27,7 +27,9 @@ class Elman(nn.Module):
 def recurrent(cell, inputs, units, activation):
     if cell == "elman" and activation not in ("relu", "tanh"):
         return Elman(inputs, units, activation)
-    layer = nn.RNN(inputs, units, nonlinearity=activation) if cell == "elman" else getattr(nn, cell.upper())(inputs, units)
+    layer = (
+        nn.RNN(inputs, units, nonlinearity=activation) if cell == "elman" else getattr(nn, cell.upper())(inputs, units)
+    )
     if cell != "gru":  # Its second bias would only add to the first.
         layer.bias_hh_l0.requires_grad_(False).zero_()
     return layer
@@ -45,7 +47,11 @@ class Twin(nn.Module):
             if model == "rnn":
                 self.hidden.append(recurrent(cell, inputs, units, name))
             else:
-                layer = nn.Linear(inputs, units) if model == "ann" else nn.Conv1d(inputs, units, kernel_size, padding="same")
+                layer = (
+                    nn.Linear(inputs, units)
+                    if model == "ann"
+                    else nn.Conv1d(inputs, units, kernel_size, padding="same")
+                )
                 self.hidden.append(nn.Sequential(layer, ACTIVATIONS[name]()))
             inputs = units
         self.head = nn.Linear(inputs * (self.steps if model == "cnn" else 1), classes)

@@ -113,9 +113,15 @@ class _Text:
             for batch in pyarrow.csv.open_csv(
                 self.file.open(),
                 pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=BLOCK_BYTES, skip_rows=skip, column_names=names, encoding=self.encoding
+                    use_threads=False,
+                    block_size=BLOCK_BYTES,
+                    skip_rows=skip,
+                    column_names=names,
+                    encoding=self.encoding,
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, quote_char=self.quote, newlines_in_values=True, invalid_row_handler=mend),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, quote_char=self.quote, newlines_in_values=True, invalid_row_handler=mend
+                ),
                 pyarrow.csv.ConvertOptions(default_column_type=pa.string(), null_values=[""], strings_can_be_null=True),
             ):
                 if not checked and any(_may_hold_rows(column, width) for column in batch.columns):

@@ -105,7 +105,9 @@ class Encoder:
         for feature in self.features:
             values = feature.values(frame[feature.name])
             if feature.scale:
-                scaled = (np.where(np.isnan(values), feature.fill, values).astype(float) - feature.offset) * feature.scale
+                scaled = (
+                    np.where(np.isnan(values), feature.fill, values).astype(float) - feature.offset
+                ) * feature.scale
                 smooth = self.style == "robust"
                 matrix[at] = scaled / np.sqrt(1 + (scaled / CLIP) ** 2) if smooth else np.clip(scaled, -1e4, 1e4)
             elif feature.one_hot:

@@ -41,7 +41,9 @@ class _Body:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.cells = [[row[i] for row in rows if i < len(row)] for i in range(min(200, max(map(len, rows), default=0)))]
         self.measured = [
-            i for i, cells in enumerate(self.cells) if sum(map(_is_value, cells[-25:])) > sum(map(_is_word, cells[-25:]))
+            i
+            for i, cells in enumerate(self.cells)
+            if sum(map(_is_value, cells[-25:])) > sum(map(_is_word, cells[-25:]))
         ]
 
     def count(self, row: Row) -> tuple[int, int]:

@@ -44,7 +44,9 @@ def _numbers(cells: pa.Array, column: Column, missing: frozenset[str]) -> pa.Arr
 
 def to_days(cells: Sequence[str], day_first: bool) -> Any:
     """Days since 1970, or NaN. A plain number is a spreadsheet's serial number, or written as 20240131."""
-    text = pd.Series([re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", spelling(c)).upper() for c in cells], dtype=str)
+    text = pd.Series(
+        [re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", spelling(c)).upper() for c in cells], dtype=str
+    )
     days = pd.to_numeric(text, errors="coerce").to_numpy(float) - 25569
     dated, year_first = text.map(is_date).to_numpy(bool), text.str.match(r"\d{4}").to_numpy(bool)
     for rows, order in ((dated & year_first, False), (dated & ~year_first, day_first)):
@@ -61,9 +63,13 @@ def _parse(cells: pa.Array, column: Column, missing: frozenset[str]) -> pa.Array
     absent = missing if column.read == "text" else missing | NOT_A_MEASURE
     if column.read == "days":
         return _by_distinct(
-            cells, lambda dates: to_days(["" if key(d) in absent else tidy(d) for d in dates], column.day_first), pa.float64()
+            cells,
+            lambda dates: to_days(["" if key(d) in absent else tidy(d) for d in dates], column.day_first),
+            pa.float64(),
         )
-    return _by_distinct(cells, lambda words: [None if word in absent else word for word in map(key, words)], pa.string())
+    return _by_distinct(
+        cells, lambda words: [None if word in absent else word for word in map(key, words)], pa.string()
+    )
 
 
 def parse_block(block: pa.Table, columns: Iterable[Column], missing: Iterable[str], compact: bool = False) -> pa.Table:

@@ -60,7 +60,9 @@ def compare_policies(
             used, complete = np.isin(encoder.names, selection.columns)[encoder.owners], selection.complete(training)
             same = (used.tobytes(), complete.tobytes())
             if same not in fitted:
-                fitted[same] = _fit_and_predict(x[~held][complete][:, used], outcome[complete], x[held][:, used], classes)
+                fitted[same] = _fit_and_predict(
+                    x[~held][complete][:, used], outcome[complete], x[held][:, used], classes
+                )
             predicted[name][held] = fitted[same]
             kept[name] = kept[name] + np.array([len(selection.columns), complete.mean()]) / len(np.unique(fold))
     losses = {name: -np.log(np.maximum(p[np.arange(len(y)), y], 1e-6)) for name, p in predicted.items()}

@@ -91,11 +91,18 @@ def read_table(
     blocks, large = _blocks(source, start_ray)
     tallies = add_up(blocks.map(tally_block))
     cells = {name: Cells(name, tally, settings.missing) for name, tally in tallies.items()}
-    measured = {*compared, *(settings.features or []), settings.date or "", settings.time.column if settings.time else ""}
+    measured = {
+        *compared,
+        *(settings.features or []),
+        settings.date or "",
+        settings.time.column if settings.time else "",
+    }
     names = [name for name in source.names if cells[name].present or name not in source.unnamed]
     columns = [_how_to_read(name, cells[name], settings, measured) for name in names]
     ignored = set(settings.drop if settings.features is None else names) - measured
-    columns = settle(columns, cells, settings.decimal, settings.day_first, format_decimal=source.decimal, ignored=ignored)
+    columns = settle(
+        columns, cells, settings.decimal, settings.day_first, format_decimal=source.decimal, ignored=ignored
+    )
     step = functools.partial(parse_block, columns=columns, missing=settings.missing, compact=large)
     frame = to_frame(blocks.map(step))
     kinds = {column.name: kind_of(column, frame[column.name]) for column in columns}

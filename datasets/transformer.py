@@ -38,7 +38,9 @@ class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         is_frame = isinstance(X, pd.DataFrame)
-        frame = pd.DataFrame(validate_data(self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan"))
+        frame = pd.DataFrame(
+            validate_data(self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan")
+        )
         return pd.DataFrame({
             str(i): cells.astype(float) if pd.api.types.is_numeric_dtype(cells) else cells.astype("string").astype("category")
             for i, (_, cells) in enumerate(frame.items())

@@ -49,7 +49,9 @@ class Monitor:
     def _so_far(self, config: Config) -> Outcome:
         assert self.best.out_of_fold is not None
         scores = selection_scores(self.y, self.best.out_of_fold)
-        return replace(self.best, config=config, epochs_trained=len(self.curve), scores=scores, curve=self._curve(config))
+        return replace(
+            self.best, config=config, epochs_trained=len(self.curve), scores=scores, curve=self._curve(config)
+        )
 
     def _curve(self, config: Config) -> Array:
         return np.array(self.curve[: config.epochs], dtype=np.float32)

@@ -23,15 +23,21 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Data = Annotated[str, typer.Argument(metavar="DATA|STUDY.yaml", help="A table, a folder of parts, an s3:// address or a study.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA|STUDY.yaml", help="A table, a folder of parts, an s3:// address or a study.")
+]
 Target = Annotated[str | None, typer.Option(metavar="COL", help="The outcome's column.")]
 Positive = Annotated[str | None, typer.Option(metavar="LABEL", help="The class that is the event.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. Repeatable.")]
 Group = Annotated[str | None, typer.Option(metavar="COL", help="The column that identifies a patient.")]
-Test = Annotated[str | None, typer.Option(metavar="FILE", help="An external test set; all of DATA is then for development.")]
+Test = Annotated[
+    str | None, typer.Option(metavar="FILE", help="An external test set; all of DATA is then for development.")
+]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="quick, default, thorough or paper.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the splits and every model.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any study key, as YAML. Repeatable.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any study key, as YAML. Repeatable.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write; by default, under runs/.")]
 Limit = Annotated[float | None, typer.Option(metavar="SECONDS", help="End by then, with the best model so far.")]
 Sharing = Annotated[int | None, typer.Option(metavar="N", help="Packs that share a GPU: 2 by default, 0 for no GPU.")]
@@ -102,11 +108,15 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its time; train nothing.")] = False,
     out: Out = None,
     time_limit: Limit = None,
-    address: Annotated[str | None, typer.Option(metavar="RAY_ADDRESS", help="Join a cluster: auto or HOST:PORT.")] = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY_ADDRESS", help="Join a cluster: auto or HOST:PORT.")
+    ] = None,
     trials_per_gpu: Sharing = None,
 ) -> None:
     """Search, ship a model and report on it. Repeating a run resumes it."""
-    settings = _settings(assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed)
+    settings = _settings(
+        assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
+    )
     if dry_run:
         from .inspection import print_dry_run
         from .study import make_study
@@ -121,7 +131,9 @@ def predict(
     run: Annotated[Path, typer.Argument(help="A run folder, or its model folder.")],
     data: Annotated[str, typer.Argument(help="The new patients.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet file to write.")],
-    assignments: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="How to read DATA.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="How to read DATA.")
+    ] = None,
     trust_code: Annotated[bool, typer.Option("--trust-code", help="Let the model's own module run.")] = False,
 ) -> None:
     """Score a file with a saved model: one row a patient, in order."""
@@ -184,7 +196,9 @@ def submit(
     assignments: Set = None,
     out: Out = None,
     time_limit: Limit = None,
-    address: Annotated[str, typer.Option(metavar="URL", help="The tunnel of `ray dashboard`.")] = "http://127.0.0.1:8265",
+    address: Annotated[
+        str, typer.Option(metavar="URL", help="The tunnel of `ray dashboard`.")
+    ] = "http://127.0.0.1:8265",
     trials_per_gpu: Sharing = None,
 ) -> None:
     """`run`, as a job on a cluster. The job outlives this command; repeat it to follow and fetch."""
@@ -192,7 +206,9 @@ def submit(
     from .study import make_study
     from .submit import submit_run
 
-    settings = _settings(assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed)
+    settings = _settings(
+        assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
+    )
     print_run(submit_run(make_study(data, settings), address, out, time_limit, trials_per_gpu))
 
 

@@ -119,7 +119,9 @@ class Developed:
         whole = self.encoded.problem
         rows = sample_rows(whole.y, REFERENCE_ROWS)
         y, fold = whole.y[rows], whole.fold[rows]
-        problem = replace(whole, x=whole.x[rows], y=y, fold=fold, trainable=_with_every_class(whole.trainable[rows], y, fold))
+        problem = replace(
+            whole, x=whole.x[rows], y=y, fold=fold, trainable=_with_every_class(whole.trainable[rows], y, fold)
+        )
         trainer = trainer_for(problem, [Training((Config.of("logistic", {"c": c}),), 0) for c in REFERENCE_C], "cpu")
         while not trainer.finished:
             trainer.advance()

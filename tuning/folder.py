@@ -85,7 +85,9 @@ def _differences(old: Any, new: Any, where: str = "") -> Iterator[str]:
         for key in {**old, **new}:
             yield from _differences(old.get(key), new.get(key), f"{where}.{key}" if where else key)
     elif old != new:
-        yield f"  {where}: the contents differ" if where in ("data", "test") else f"  {where}: {old!r:.70} -> {new!r:.70}"
+        yield (
+            f"  {where}: the contents differ" if where in ("data", "test") else f"  {where}: {old!r:.70} -> {new!r:.70}"
+        )
 
 
 def _check_owner(path: Path, identity: Mapping[str, Any]) -> None:

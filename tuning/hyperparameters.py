@@ -142,7 +142,9 @@ def checked_grid(given: Any, where: str, modules: dict[str, str]) -> Grid:
             raise InputError(f"{where}.{family}: give its hyperparameters, as in `{family}: {{epochs: [20, 50]}}`.")
         if "module" in axes:
             if family in FAMILIES or not str(family).isidentifier() or ".py:" not in str(axes["module"]):
-                raise InputError(f"{where}.{family}: give a module a name of its own: `my_net: {{module: file.py:Net}}`.")
+                raise InputError(
+                    f"{where}.{family}: give a module a name of its own: `my_net: {{module: file.py:Net}}`."
+                )
             modules[family] = str(as_list(axes["module"])[0])
         if family not in FAMILIES and family not in modules:
             raise InputError(f"{where}: there is no family {family!r}. {suggestion(str(family), FAMILIES)}")

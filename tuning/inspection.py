@@ -71,12 +71,21 @@ def print_inspection(found: dict[str, Any]) -> None:
     print_table(
         ["Column", "Kind", "Missing", "Mean", "Fate"],
         [
-            [c["name"], c["kind"], f"{c['missing'] / found['rows']:.1%}", f"{c['mean']:.5g}" if "mean" in c else "", c["fate"]]
+            [
+                c["name"],
+                c["kind"],
+                f"{c['missing'] / found['rows']:.1%}",
+                f"{c['mean']:.5g}" if "mean" in c else "",
+                c["fate"],
+            ]
             for c in found["columns"]
         ],
     )
     if "classes" in found:
-        print_table(["Class", "Rows", ""], [[k, f"{n:,}", "positive" * (k == found["positive"])] for k, n in found["classes"].items()])
+        print_table(
+            ["Class", "Rows", ""],
+            [[k, f"{n:,}", "positive" * (k == found["positive"])] for k, n in found["classes"].items()],
+        )
     for warning in found["warnings"]:
         print(printable(f"- {warning}"))
 
@@ -93,9 +102,13 @@ def write_starter(path: Path, study: Study, found: dict[str, Any]) -> None:
         "The outcome's column is `target`. Paths are relative to this file.": {"data": None, "target": None}
         | {key: value for key, value in settings.items() if key not in ("drop", "features")},
         "Left out, with any suspected leaks.": {"drop": settings.get("drop", []) + leaks},
-        "Keep only the columns that are known at the time of prediction.": {"features": [n for n in usable if n not in leaks]},
+        "Keep only the columns that are known at the time of prediction.": {
+            "features": [n for n in usable if n not in leaks]
+        },
     }
-    text = "\n".join(f"# {why}\n{yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)}" for why, keys in sections.items())
+    text = "\n".join(
+        f"# {why}\n{yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)}" for why, keys in sections.items()
+    )
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -109,7 +122,9 @@ def print_dry_run(study: Study) -> None:
     warnings: list[str] = []
     preparation, _ = _foresee(plan.cohort, plan.study, warnings)
     kept = preparation.encoder.names if preparation else []
-    print(f"{counted(len(plan.rows.y), 'row')}; {plan.validation} validation, with {counted(len(plan.splits), 'split')}.")
+    print(
+        f"{counted(len(plan.rows.y), 'row')}; {plan.validation} validation, with {counted(len(plan.splits), 'split')}."
+    )
     print(f"Columns kept: {len(kept)} of {len(plan.cohort.table.columns) - 1}: {listed(kept, 200)}.\n")
     rows = []
     for number, phase in enumerate(plan.phases, 1):
@@ -118,11 +133,22 @@ def print_dry_run(study: Study) -> None:
                 if own := [pack for pack in packs if pack.trainings[0].config.model == family]:
                     epochs = max(training.epochs for pack in own for training in pack.trainings)
                     seconds = sum(pack.seconds for pack in own)
-                    rows.append([number, rung, family, sum(len(pack.configs) for pack in own), len(own), epochs or "", f"{seconds:,.1f}"])
+                    rows.append(
+                        [
+                            number,
+                            rung,
+                            family,
+                            sum(len(pack.configs) for pack in own),
+                            len(own),
+                            epochs or "",
+                            f"{seconds:,.1f}",
+                        ]
+                    )
     print_table(["Phase", "Rung", "Family", "Configurations", "Packs", "Epochs", "Core seconds"], rows)
     cores, rungs = os.cpu_count() or 1, [rung for phase in plan.phases for rung in phase.rungs if rung]
     seconds = START_SECONDS + sum(
-        RUNG_SECONDS + max(len(plan.splits) * sum(pack.seconds for pack in rung) / cores, *(pack.seconds for pack in rung))
+        RUNG_SECONDS
+        + max(len(plan.splits) * sum(pack.seconds for pack in rung) / cores, *(pack.seconds for pack in rung))
         for rung in rungs
     )
     configs = sum(len(phase.configs) for phase in plan.phases)

@@ -81,7 +81,9 @@ class Ledger:
             arrays = {f"weights/{name}": array for name, array in (outcome.weights or {}).items()}
             arrays |= {name: getattr(outcome, name) for name in ("curve", "out_of_fold")}
             blob = safetensors.numpy.save({k: np.ascontiguousarray(a) for k, a in arrays.items() if a is not None})
-            self.database.execute("INSERT OR REPLACE INTO leaders VALUES (?, ?, ?, ?)", (split, key, _dumps(outcome), blob))
+            self.database.execute(
+                "INSERT OR REPLACE INTO leaders VALUES (?, ?, ?, ?)", (split, key, _dumps(outcome), blob)
+            )
 
     def has_model(self, split: int) -> bool:
         return any(leading for (owner, _), leading in self.leading.items() if owner == split)
@@ -92,7 +94,9 @@ class Ledger:
         for text, blob in self.database.execute("SELECT outcome, arrays FROM leaders WHERE split = ?", (split,)):
             arrays = safetensors.numpy.load(blob)
             weights = {name.removeprefix("weights/"): a for name, a in arrays.items() if name.startswith("weights/")}
-            found.append(replace(_loads(text), curve=arrays.get("curve"), out_of_fold=arrays["out_of_fold"], weights=weights))
+            found.append(
+                replace(_loads(text), curve=arrays.get("curve"), out_of_fold=arrays["out_of_fold"], weights=weights)
+            )
         served = {outcome.config.model for outcome in found if outcome.status == "complete"}
         usable = [o for o in found if o.status == "complete" or not (o.config.model in served or (finished and served))]
         return sorted(usable, key=self.rank)
@@ -111,7 +115,9 @@ class Ledger:
 
     def forget_failures(self) -> None:
         """So that the same command tries them again, once their cause is mended."""
-        failed = [(*at, key) for at, results in self.stages.items() for key, o in results.items() if o.status == "failed"]
+        failed = [
+            (*at, key) for at, results in self.stages.items() for key, o in results.items() if o.status == "failed"
+        ]
         with self.database as database:
             database.executemany("DELETE FROM results WHERE split = ? AND stage = ? AND id = ?", failed)
 

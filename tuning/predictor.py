@@ -123,8 +123,14 @@ class Predictor:
             predicted = typed_labels(model.classes)[decide(p, model.ensemble.threshold)]
             yield pd.DataFrame(carried | {"prediction": predicted} | probability_columns(p, model.classes) | flags)
         notes += opened.notes
-        notes += [f"{name!r}: {counted(n, 'cell')} with a value not seen in training, read as unknown." for name, n in unknown.items()]
-        meanings = {"too_empty": "emptier than the model can be trusted on", "ineligible": "outside the study's `include:`"}
+        notes += [
+            f"{name!r}: {counted(n, 'cell')} with a value not seen in training, read as unknown."
+            for name, n in unknown.items()
+        ]
+        meanings = {
+            "too_empty": "emptier than the model can be trusted on",
+            "ineligible": "outside the study's `include:`",
+        }
         notes += [f"{counted(n, 'row')} {meanings[name]}: see the column {name}." for name, n in flagged.items() if n]
 
 

@@ -27,13 +27,12 @@ from .ledger import Ledger
 from .plan import Plan
 from .predictor import Model, save_model
 from .progress import Narrator
+from .remote import JOB_HOME
 from .reporting.data import describe_data
 from .reporting.page import write_report
 from .reporting.summary import write_results
 from .session import Session, in_ray_job
 from .study import make_study
-
-JOB_HOME = "~/caretune"  # A job's working folder is deleted after it, so its runs go here on the head.
 
 
 def tune(
@@ -125,7 +124,9 @@ def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, e
     write_json(folder / "details.json", details := describe_data(plan, encoded, screened), None)
     with closing(Ledger(folder / LEDGER, study.metric, BLENDED_LEADERS if study.blend else 1)) as ledger:
         board = Board(folder / "tensorboard", study.metric, ledger.latest(0))
-        search = Search(plan, [e.problem for e in encoded], session, ledger, board, narrator, end - _report_seconds(plan))
+        search = Search(
+            plan, [e.problem for e in encoded], session, ledger, board, narrator, end - _report_seconds(plan)
+        )
         with ThreadPoolExecutor(1) as background:  # The evaluation will need torch, and the driver mostly waits.
             if any(family not in CLASSICAL for grid in study.grids for family in grid):
                 background.submit(importlib.import_module, "torch")

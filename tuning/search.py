@@ -13,7 +13,7 @@ import ray
 from ..models.problem import Outcome, Problem, Training
 from .board import Board
 from .ledger import Ledger
-from .placement import Job, assign
+from .placement import Job, Workers, assign
 from .plan import Plan
 from .progress import Narrator
 from .schedule import Pack, make_packs, shortened, survivors, trainings_of
@@ -24,6 +24,10 @@ from .trials import run_jobs
 STAGES_A_PHASE = 10
 GRACE = 1.5  # Seconds past the deadline for running packs to send what they have.
 REPORTS_A_SECOND = 40  # From all workers together: every report passes through the driver.
+
+
+def report_interval(workers: Workers) -> float:
+    return max(0.5, (workers.cpus + workers.gpu_slots) / REPORTS_A_SECOND)
 
 
 class Search:
@@ -55,7 +59,9 @@ class Search:
                     self.untried.update(config.model for config in configs[0] + later if config.id not in tried)
                     return False
                 before = sum(len(training.configs) for each in trainings for training in each)
-                trainings = [survivors(trainings[s], self.ledger.stages[s, stage], self.study.metric) for s in self.splits]
+                trainings = [
+                    survivors(trainings[s], self.ledger.stages[s, stage], self.study.metric) for s in self.splits
+                ]
                 self.settled += before - sum(len(training.configs) for each in trainings for training in each)
         return True
 
@@ -78,14 +84,13 @@ class Search:
         if waiting and not self._out_of_time(0):
             workers = self.session.workers()
             jobs = assign(waiting, workers, self.shapes, merge=not self.watched)
-            interval = max(0.5, (workers.cpus + workers.gpu_slots) / REPORTS_A_SECOND)
             self._show()
             run_jobs(
                 jobs if self.deadline == math.inf else _cheapest_first(jobs),
                 self.session,
                 workers,
                 problems=self.problems,
-                terms=Terms(self.study.metric, self.ledger.most, self.deadline, interval, self.watched),
+                terms=Terms(self.study.metric, self.ledger.most, self.deadline, report_interval(workers), self.watched),
                 scheduler=self.study.scheduler,
                 receive=functools.partial(self._receive, stage),
                 out_of_time=functools.partial(self._out_of_time, GRACE),

@@ -74,7 +74,9 @@ class Session(ExitStack):
                 "From elsewhere, use `caretune submit`."
             )
         if trials_per_gpu is not None and not 0 <= trials_per_gpu <= MAX_TRIALS_PER_GPU:
-            raise InputError(f"--trials-per-gpu is a whole number from 0 to {MAX_TRIALS_PER_GPU}, not {trials_per_gpu}.")
+            raise InputError(
+                f"--trials-per-gpu is a whole number from 0 to {MAX_TRIALS_PER_GPU}, not {trials_per_gpu}."
+            )
         self.address = address or ("auto" if in_ray_job() else None)
         self.trials_per_gpu = trials_per_gpu
         self.started = self.is_local = False
@@ -155,7 +157,9 @@ class Session(ExitStack):
         from ray._private import node
 
         kill = node.Node.kill_all_processes
-        with _replaced(node.Node, kill_all_processes=lambda self, **_: kill(self, check_alive=False, allow_graceful=False)):
+        with _replaced(
+            node.Node, kill_all_processes=lambda self, **_: kill(self, check_alive=False, allow_graceful=False)
+        ):
             ray.shutdown()
 
     def dismiss_ray_data(self) -> None:
@@ -172,7 +176,9 @@ class Session(ExitStack):
 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         config = None if self.is_local else state.get_cluster_config()
-        groups = [(dict(g.resources), g.max_count) for g in (config.node_group_configs if config else []) if g.max_count]
+        groups = [
+            (dict(g.resources), g.max_count) for g in (config.node_group_configs if config else []) if g.max_count
+        ]
         cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
         if not cpus and not any(resources.get("CPU") for resources, _ in groups) and not _may_grow():
             raise InputError("This Ray has no CPU to train on, and cannot start a worker that has.")

@@ -40,7 +40,9 @@ class Study(TableSettings):
         return {name: axes["module"][0] for grid in self.grids for name, axes in grid.items() if "module" in axes}
 
     def as_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+        return yaml.safe_dump(
+            self.model_dump(), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120
+        )
 
 
 class _Loader(yaml.SafeLoader):
@@ -99,7 +101,11 @@ def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return anchor(value) if key == "module" else value
 
     return {
-        key: anchor(value) if key in ("data", "test") else walk(value) if key in ("models", "phases", "always") else value
+        key: anchor(value)
+        if key in ("data", "test")
+        else walk(value)
+        if key in ("models", "phases", "always")
+        else value
         for key, value in settings.items()
     }
 
@@ -109,7 +115,9 @@ def explain(error: ValidationError, known: Iterable[str]) -> InputError:
     where = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
     if first["type"] == "extra_forbidden":
         nested = {"missing_care": Care, "time": Time}.get(str(first["loc"][0])) if len(first["loc"]) > 1 else None
-        return InputError(f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), nested.model_fields if nested else known)}")
+        return InputError(
+            f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), nested.model_fields if nested else known)}"
+        )
     given = "" if first["type"] == "missing" else f", not {first['input']!r}"
     return InputError(f"{where}: {first['msg']}{given}.")
 
@@ -132,7 +140,9 @@ def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     if "phases" in settings:
         if not isinstance(settings["phases"], list):
             raise InputError("phases: give a list, with a grid like that of `models:` for each phase.")
-        settings["phases"] = [checked_grid(grid, f"phases[{i}]", modules) for i, grid in enumerate(settings["phases"], 1)]
+        settings["phases"] = [
+            checked_grid(grid, f"phases[{i}]", modules) for i, grid in enumerate(settings["phases"], 1)
+        ]
     if "always" in settings:
         settings["always"] = checked_grid(settings["always"], "always", modules)
     try:

@@ -103,7 +103,9 @@ class PackRun:
         if self.live and self.trainer:
             parcel.curves = self.trainer.curves()
         if finished or self.terms.watched:
-            outcomes = sorted(self.done + (self.trainer.outcomes() if self.trainer else []), key=ranking(self.terms.metric))
+            outcomes = sorted(
+                self.done + (self.trainer.outcomes() if self.trainer else []), key=ranking(self.terms.metric)
+            )
             leaders = (self.terms.leaders if outcomes and outcomes[0].status == "complete" else 1) * finished
             rest = [replace(o, out_of_fold=None, weights=None, curve=o.curve if self.live else None) for o in outcomes]
             parcel.outcomes = outcomes[:leaders] + rest[leaders:]

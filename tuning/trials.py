@@ -55,7 +55,9 @@ class _ByFamily(FIFOScheduler):
 class _Collector(tune.Callback):
     """Hands each report to the search, and makes sure that every trial that ends leaves a result."""
 
-    def __init__(self, jobs: Sequence[Job], receive: Callable[[Job, Parcel], None], waiting: Callable[[], None]) -> None:
+    def __init__(
+        self, jobs: Sequence[Job], receive: Callable[[Job, Parcel], None], waiting: Callable[[], None]
+    ) -> None:
         self.jobs, self.receive, self.waiting = jobs, receive, waiting
         self.heard: float | None = time.time()
         self.error: Exception | None = None

@@ -64,4 +64,11 @@ def bars(title: str, values: Mapping[str, float], form: str) -> dict[str, Any]:
 def gaps(title: str, columns: Sequence[str], shares: Sequence[Sequence[float]]) -> dict[str, Any]:
     """`shares` is (columns, bands of rows)."""
     cell = 680 / len(columns), 200 / len(shares[0])
-    return {"form": "gaps", "title": title, "columns": list(zip(columns, shares)), "cell": cell, "width": 720, "height": 268}
+    return {
+        "form": "gaps",
+        "title": title,
+        "columns": list(zip(columns, shares)),
+        "cell": cell,
+        "width": 720,
+        "height": 268,
+    }

@@ -33,7 +33,8 @@ def _searched(trials: pd.DataFrame) -> dict[str, list[str]]:
     """By family, the hyperparameters that vary."""
     keys = [key for key in trials.columns if key not in ("run", "id", "model", *RESULT_COLUMNS)]
     return {
-        family: [key for key in keys if rows[key].nunique(dropna=False) > 1] or [k for k in keys if rows[k].notna().all()][:2]
+        family: [key for key in keys if rows[key].nunique(dropna=False) > 1]
+        or [k for k in keys if rows[k].notna().all()][:2]
         for family, rows in trials.groupby("model", sort=False)
     }
 

@@ -121,15 +121,19 @@ def write_report(folder: Path, out: Path, summary: dict[str, Any] | None = None)
     (out / "figures").mkdir(parents=True, exist_ok=True)
     for name, figure in figures.items():
         write_text(out / "figures" / f"{name}.svg", figure)
-    page = _templates().get_template("report.html.jinja").render(
-        study=saved.study,
-        data=saved.details,
-        summary=saved.summary,
-        results=saved.details.get("results"),
-        figures=figures,
-        trials=len(saved.trials),
-        leaderboard=with_settings(saved.trials, saved.trials.head(LEADERBOARD_ROWS)),
-        best={row["model"]: row for row in with_settings(saved.trials, saved.trials.drop_duplicates("model"))},
+    page = (
+        _templates()
+        .get_template("report.html.jinja")
+        .render(
+            study=saved.study,
+            data=saved.details,
+            summary=saved.summary,
+            results=saved.details.get("results"),
+            figures=figures,
+            trials=len(saved.trials),
+            leaderboard=with_settings(saved.trials, saved.trials.head(LEADERBOARD_ROWS)),
+            best={row["model"]: row for row in with_settings(saved.trials, saved.trials.drop_duplicates("model"))},
+        )
     )
     write_text(out / "report.html", page)
     return out / "report.html"

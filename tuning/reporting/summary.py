@@ -30,7 +30,7 @@ EVENTS_A_PREDICTOR = 10
 FEW_TEST_EVENTS = 30
 
 
-def _held_out(tested: Sequence[Developed], model: Callable[[Developed], Ensemble]) -> Predictions:
+def held_out(tested: Sequence[Developed], model: Callable[[Developed], Ensemble]) -> Predictions:
     """Each split's model on that split's test rows, pooled."""
     parts = []
     for split in tested:
@@ -57,7 +57,7 @@ def _families(developed: Sequence[Developed], tested: Sequence[Developed]) -> di
     families = {}
     for family, best in sorted(developed[0].best.items()):
         if all(family in split.best for split in tested):
-            held = _held_out(tested, lambda split, family=family: split.fit([split.best[family]]))  # type: ignore[misc]
+            held = held_out(tested, lambda split, family=family: split.fit([split.best[family]]))  # type: ignore[misc]
             families[family] = held.scores() | {"id": best.config.id, "params": best.config.params}
     return families
 
@@ -66,7 +66,9 @@ def _search(ledger: Ledger, outcomes: Sequence[Outcome], untried: Mapping[str, i
     workers: Counter[str] = Counter(worker for worker, *_ in ledger.packs())
     return {
         "configurations": len(outcomes),
-        **{status: sum(o.status == status for o in outcomes) for status in ("complete", "pruned", "diverged", "failed")},
+        **{
+            status: sum(o.status == status for o in outcomes) for status in ("complete", "pruned", "diverged", "failed")
+        },
         "not_tried": dict(untried or {}),
         "epochs_trained": ledger.spent_epochs(0),
         "epochs_in_grid": sum(o.config.epochs for o in outcomes if o.config.model not in CLASSICAL),
@@ -89,7 +91,9 @@ def verdict(summary: Mapping[str, Any]) -> str:
     )
 
 
-def _warnings(summary: Mapping[str, Any], developed: Sequence[Developed], held: Predictions, ledger: Ledger) -> list[str]:
+def _warnings(
+    summary: Mapping[str, Any], developed: Sequence[Developed], held: Predictions, ledger: Ledger
+) -> list[str]:
     warnings, encoded = [], developed[0].encoded
     if not summary["complete"]:
         untried = ", ".join(f"{n:,} {family}" for family, n in summary["search"]["not_tried"].items())
@@ -112,10 +116,14 @@ def _warnings(summary: Mapping[str, Any], developed: Sequence[Developed], held: 
             f"{counted(predictors, 'predictor')}, so the model may change much with new data."
         )
     if (tested := int(np.bincount(held.y, minlength=held.p.shape[1]).min())) < FEW_TEST_EVENTS:
-        warnings.append(f"The rarest class has only {counted(tested, 'held-out row')}, so trust the intervals, not the scores.")
+        warnings.append(
+            f"The rarest class has only {counted(tested, 'held-out row')}, so trust the intervals, not the scores."
+        )
     if summary["validation"] == "external":
         for name, cells in encoded.preparation.encoder.unknown_levels(encoded.test).items():
-            warnings.append(f"In the test file, {name!r} has {counted(cells, 'cell')} with a value not seen in development.")
+            warnings.append(
+                f"In the test file, {name!r} has {counted(cells, 'cell')} with a value not seen in development."
+            )
     return warnings
 
 
@@ -126,7 +134,7 @@ def write_results(
     """Write the tables and the report's details, and return the summary. `untried` is None if the search ended."""
     study, shipped, outcomes = plan.study, developed[0].shipped, ledger.latest(0)
     tested = [split for split in developed if len(split.encoded.test_y)]
-    held, logistic = _held_out(tested, lambda split: split.shipped), _held_out(tested, Developed.reference)
+    held, logistic = held_out(tested, lambda split: split.shipped), held_out(tested, Developed.reference)
     scores, baseline = held.scores(), logistic.scores()
     ours, theirs = held.resampled(study.seed), logistic.resampled(study.seed)
     summary: dict[str, Any] = {
@@ -155,7 +163,10 @@ def write_results(
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in ("caretune", "ray", "torch", "scikit-learn")},
     }
-    summary |= {"verdict": verdict(summary), "warnings": details["warnings"] + _warnings(summary, developed, held, ledger)}
+    summary |= {
+        "verdict": verdict(summary),
+        "warnings": details["warnings"] + _warnings(summary, developed, held, ledger),
+    }
     strongest = [row["column"] for row in details["strongest"]] or summary["features"]
     results = {
         "resamples": len(ours["auc"]),

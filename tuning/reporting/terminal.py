@@ -17,7 +17,14 @@ from ..progress import printable
 from .leaderboard import with_settings
 from .page import number
 
-SHOWN = {"auc": "AUC", "log_loss": "Log loss", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+SHOWN = {
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -44,8 +51,14 @@ def print_run(run: Run) -> None:
     )
     positive = f", with {summary['positive']!r} as the positive class" if summary["positive"] is not None else ""
     print(f"On {summary['test_rows']:,} held-out rows ({summary['validation']}){positive}:")
-    models = {"shipped model": summary["test"], **summary["families"], "always the majority": summary["majority_baseline"]}
-    print_table(["Model", *SHOWN.values()], [[name, *(number(scores[key]) for key in SHOWN)] for name, scores in models.items()])
+    models = {
+        "shipped model": summary["test"],
+        **summary["families"],
+        "always the majority": summary["majority_baseline"],
+    }
+    print_table(
+        ["Model", *SHOWN.values()], [[name, *(number(scores[key]) for key in SHOWN)] for name, scores in models.items()]
+    )
     print(summary["verdict"])
     for warning in summary["warnings"]:
         print(printable(f"Warning: {warning}"))

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# Runs a command with no network but loopback, where the system allows it.
+SEALED := tests/sealed
+TASKS ?= ../shared/data/tasks
+BENCHMARKS ?= grid stopping scaling shapes trainer accuracy intervals
+
+.PHONY: install demo test rehearse lint bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(INSTALL) '.[$*]'
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/caretune demo
+
+test: .venv/installed-dev
+	$(SEALED) $(BIN)/pytest
+
+rehearse: .venv/installed-dev
+	$(SEALED) $(BIN)/pytest -m slow
+
+# mypy must see the three folders under the name that they install as.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	view=$$(mktemp -d) && ln -s "$(CURDIR)" "$$view/caretune" && cd "$$view" && \
+	"$(CURDIR)/$(BIN)/mypy" --config-file caretune/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
+	-p caretune.datasets -p caretune.models -p caretune.tuning; status=$$?; rm -r "$$view"; exit $$status
+
+bench: .venv/installed-bench
+	for name in $(BENCHMARKS); do $(SEALED) $(BIN)/python benchmarks/$$name.py --tasks "$(TASKS)" || exit; done

@@ -1,0 +1,51 @@
+import pytest
+from support import SMALL, patients
+
+from caretune.tuning import tune
+from caretune.tuning.session import Session
+
+
+@pytest.fixture(scope="session")
+def ray_session():
+    """One private Ray for the tests that call `tune`, which uses a Ray that is already there."""
+    with Session() as session:
+        session.start()
+        yield session
+
+
+@pytest.fixture
+def run(ray_session, tmp_path):
+    count = iter(range(100))
+
+    def start(table, **settings):
+        return tune(table, **{**SMALL, "out": tmp_path / f"run{next(count)}", "quiet": True, **settings})
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def binary(ray_session, tmp_path_factory):
+    """Every family, blended."""
+    out = tmp_path_factory.mktemp("binary") / "run"
+    return tune(
+        patients(500),
+        target="outcome",
+        preset="quick",
+        validation="holdout",
+        subgroups=["smoker", "age"],
+        out=out,
+        quiet=True,
+    )
+
+
+@pytest.fixture(scope="session")
+def multiclass(ray_session, tmp_path_factory):
+    out = tmp_path_factory.mktemp("multiclass") / "run"
+    return tune(patients(400, classes=3), target="outcome", preset="quick", validation="holdout", out=out, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def nested(ray_session, tmp_path_factory):
+    return tune(
+        patients(200), target="outcome", preset="quick", out=tmp_path_factory.mktemp("nested") / "run", quiet=True
+    )

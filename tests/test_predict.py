@@ -1,0 +1,106 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, caretune, patients
+
+from caretune.datasets import delimited
+from caretune.tuning import InputError, Run, load
+from caretune.tuning.reporting.page import write_report
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*see the column")
+
+
+@pytest.mark.parametrize(("name", "table"), [("binary", patients(500)), ("multiclass", patients(400, classes=3))])
+def test_the_saved_model_gives_the_runs_own_predictions(name, table, request, tmp_path):
+    run = request.getfixturevalue(name)
+    held = pd.read_csv(run.path / "predictions.csv")
+    predicted = load(shutil.copytree(run.path / "model", tmp_path / "alone")).predict(table).iloc[held.row - 1]
+    columns = ["prediction", *held.filter(like="probability_")]
+    pd.testing.assert_frame_equal(predicted[columns].reset_index(drop=True), held[columns], atol=1e-6)
+    assert name == "binary" or columns[1:] == ["probability_stage 1", "probability_stage 2", "probability_stage 10"]
+
+
+def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_path):
+    table = patients(40, seed=3).drop(columns="outcome")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    words = [
+        "-X",
+        "importtime",
+        "-m",
+        "caretune.tuning",
+        "predict",
+        binary.path,
+        tmp_path / "new.csv",
+        "--out",
+        tmp_path / "p.csv",
+    ]
+    imports = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stderr
+    assert " ray\n" not in imports
+    written = pd.read_csv(tmp_path / "p.csv")
+    pd.testing.assert_frame_equal(written, load(binary.path).predict(table), check_dtype=False)
+    assert written.patient_id.tolist() == table.patient_id.tolist()
+    assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
+    assert (
+        "input file"
+        in caretune("predict", binary.path, tmp_path / "new.csv", "--out", tmp_path / "new.csv", status=2).stderr
+    )
+
+
+def test_any_form_of_the_new_file_gives_the_same_predictions(binary, tmp_path, monkeypatch):
+    model, table = load(binary.path), patients(200, seed=3)
+    expected = model.predict(table)
+    reworded = table.iloc[:, ::-1].rename(columns=str.upper).assign(EXTRA=1, WARD=lambda t: " " + t.WARD.str.lower())
+    reworded.to_csv(tmp_path / "other.csv", sep=";", decimal=",", index=False, encoding="utf-16")
+    table.drop(columns="outcome").to_csv(tmp_path / "bare.csv", header=False, index=False)
+    table[:1].to_csv(tmp_path / "one.csv", index=False)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    for name in ("other.csv", "bare.csv", "one.csv"):
+        found = model.predict(tmp_path / name)
+        pd.testing.assert_frame_equal(found, expected[: len(found)], atol=1e-6)
+        assert len(found) == (1 if name == "one.csv" else 200)
+
+
+def test_absent_columns_get_a_diff_and_changed_ones_a_refusal(binary):
+    with pytest.raises(InputError, match=r"- 'crp'\n  \+ 'c_reactive'"):
+        load(binary.path).predict(patients().rename(columns={"crp": "c_reactive"}))
+    with pytest.raises(InputError, match="'age' held numbers"):
+        load(binary.path).predict(patients().assign(age=lambda table: np.where(table.age > 60, "old", "young")))
+
+
+def test_empty_unknown_and_ineligible_rows_keep_their_place_and_are_flagged(run, tmp_path):
+    model = load(run(patients(), include="age >= 40").path)
+    (tmp_path / "new.csv").write_text("age,crp,ward,smoker,rare_test\n70,5,A,no,1\n,,,,\n30,5,Q,no,1\n")
+    with pytest.warns(UserWarning, match="'ward': 1 cell with a value not seen"):
+        found = model.predict(tmp_path / "new.csv")
+    assert (found.too_empty.tolist(), found.ineligible.tolist()) == ([False, True, False], [False, True, True])
+    assert found.probability_yes.between(0, 1).all()
+
+
+def test_a_model_of_first_values_gives_a_row_a_patient(run):
+    once = patients(150)
+    visits = pd.concat([once.assign(day=3, age=0), once.assign(day=1)], ignore_index=True)
+    model = load(run(visits, time="day").path)
+    pd.testing.assert_frame_equal(model.predict(visits), model.predict(once.assign(day=1)))
+
+
+def test_a_damaged_or_later_model_is_refused(binary, tmp_path):
+    path = shutil.copytree(binary.path / "model", tmp_path / "model")
+    (path / "weights.safetensors").write_bytes(b"cut")
+    with pytest.raises(InputError, match="damaged"):
+        load(path)
+    (path / "model.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="later caretune"):
+        load(path)
+
+
+def test_a_run_saved_in_format_1_opens_whole(tmp_path):
+    """The folder is never regenerated: later releases must open it as it is."""
+    saved = ROOT / "tests/saved/format-1"
+    predicted = load(saved / "run").predict(saved / "new.csv")
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(saved / "predicted.csv"), check_dtype=False, atol=1e-5)
+    assert Run.open(saved / "run").summary["verdict"] in write_report(saved / "run", tmp_path).read_text()

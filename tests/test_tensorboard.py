@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from support import config, patients
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
+
+from caretune.models.problem import CURVE, Outcome
+from caretune.tuning import board, search
+
+
+def test_tensorboard_reads_back_each_configuration(binary):
+    for trial in binary.trials.itertuples():
+        events = EventAccumulator(str(binary.path / "tensorboard" / trial.id)).Reload()
+        settings = parse_session_start_info_plugin_data(
+            events.PluginTagToContent("hparams")[SESSION_START_INFO_TAG]
+        ).hparams
+        assert settings["model"].string_value == trial.model
+        assert events.Scalars("cv/log_loss")[-1].value == pytest.approx(trial.cv_log_loss)
+        if trial.model in ("ann", "cnn", "rnn"):
+            assert (settings["layers"].string_value, settings["learning_rate"].number_value) == (
+                trial.layers,
+                trial.learning_rate,
+            )
+            assert all(
+                [point.step for point in events.Scalars(tag)] == list(range(1, trial.epochs_trained + 1))
+                for tag in CURVE
+            )
+
+
+def test_points_appear_before_the_pack_ends(run, monkeypatch):
+    seen, receive = [], search.Search._receive
+
+    def watch(self, stage, job, parcel):
+        receive(self, stage, job, parcel)
+        events = EventAccumulator(str(self.board.path / job.pack.configs[0].id)).Reload()
+        seen.append((parcel.finished, len(events.Scalars("loss/validation"))))
+
+    monkeypatch.setattr(search.Search, "_receive", watch)
+    run(patients(), models={"ann": {"layers": "8", "batch_size": 2, "epochs": 500, "learning_rate": 0.001}})
+    assert not seen[0][0] and 0 < seen[0][1] < 500 and seen[-1] == (True, 500)
+
+
+def test_past_the_limit_the_most_promising_runs_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(board, "MOST_RUNS", 5)
+    writer = board.Board(tmp_path, "log_loss", [])
+    losses = np.random.default_rng(0).permutation(30)
+    outcomes = [
+        Outcome(
+            config("ann", learning_rate=loss + 1.0),
+            "complete",
+            2,
+            2,
+            dict.fromkeys(board.SELECTION, loss),
+            curve=np.ones((2, 4)),
+        )
+        for loss in losses.tolist()
+    ]
+    for outcome in outcomes:
+        writer.settle(outcome)
+    assert {path.name for path in tmp_path.iterdir()} == {o.config.id for o in outcomes if o.scores["log_loss"] < 5}
