@@ -34,7 +34,7 @@ available_node_types:
       <<: *node
       InstanceType: c7a.4xlarge
       IamInstanceProfile: {Name: caretune-worker}
-  gpu:  # Started only by --trials-per-gpu.
+  gpu:  # Started by --trials-per-gpu.
     min_workers: 0
     max_workers: 2
     resources: {CPU: 8, GPU: 1}

@@ -21,8 +21,18 @@ from models.trainer import PackTrainer
 
 SHAPE = Shape(rows=600, width=27, classes=2, folds=5, steps=27)  # The cervical task's, under the paper's encoding.
 ROWS, BATCH = 480, 30
-SETTINGS = {"activation": "relu", "optimizer": "sgd", "momentum": 0.3, "weight_decay": 0.0, "batch_size": BATCH, "epochs": 10**5,
-            "loss": "cross_entropy", "patience": None, "dropout": 0.0, "input_dropout": 0.0}  # fmt: skip
+SETTINGS = {
+    "activation": "relu",
+    "optimizer": "sgd",
+    "momentum": 0.3,
+    "weight_decay": 0.0,
+    "batch_size": BATCH,
+    "epochs": 10**5,
+    "loss": "cross_entropy",
+    "patience": None,
+    "dropout": 0.0,
+    "input_dropout": 0.0,
+}
 OWN = {"ann": {}, "cnn": {"kernel_size": 3}, "rnn": {"cell": "elman"}}
 
 
@@ -63,7 +73,7 @@ def main():
     sgemm = 2 * len(square) ** 3 / seconds(lambda: square @ square, device)
     print(f"SGEMM: {sgemm / 1e9:,.0f} GFLOP/s\n")
     print(
-        "| Network | Members | GFLOP/s | Share of SGEMM | Gain a member over torch.nn |\n| --- | --- | --- | --- | --- |"
+        "| Network | Members | GFLOP/s | Share of SGEMM | Gain a member over torch.nn |", "| --- " * 5 + "|", sep="\n"
     )
     for model, own in OWN.items():
         for layers in ("32-16-8", "128-64-32"):
@@ -78,7 +88,8 @@ def main():
             products = hidden * (1 if model == "ann" else SHAPE.steps) + twin.head.weight.numel()
             rate = 2 * products * (3 * ROWS + SHAPE.rows - ROWS) / packed
             print(
-                f"| {model} {layers} | {count * SHAPE.folds} | {rate / 1e9:,.0f} | {rate / sgemm:.0%} | {alone / packed:.1f}x |"
+                f"| {model} {layers} | {count * SHAPE.folds} | {rate / 1e9:,.0f} |",
+                f"{rate / sgemm:.0%} | {alone / packed:.1f}x |",
             )
 
 

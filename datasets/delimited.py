@@ -24,7 +24,7 @@ from .layout import HEAD_ROWS, find_layout
 from .part import File, Part, from_rows
 from .settings import Reading
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 BLOCK_BYTES = 2**24
 csv.field_size_limit(BLOCK_BYTES)
 
@@ -33,9 +33,10 @@ def _encoding(file: File, reading: Reading) -> str:
     """Judged on the first line and the first lines that are not ASCII, however late those come."""
     if reading.encoding:
         return codecs.lookup(reading.encoding).name
-    lines = io.BufferedReader(file.open(), 2**20)
+    lines: Any = io.BufferedReader(file.open(), 2**20)
     sample = lines.readline() + b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, lines), 200))
-    return chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")["encoding"] or "utf-8"
+    legacy = getattr(reading, "legacy_encoding", "cp1252")
+    return chardet.detect(sample, include_encodings=[*UNICODE, legacy], no_match_encoding=legacy)["encoding"] or "utf-8"
 
 
 def _lines(file: File, encoding: str) -> Iterator[str]:
@@ -92,7 +93,7 @@ class _Text:
         irregular: dict[int, list[str] | None] = {}
 
         def mend(row: Any) -> str:
-            cells = next(self.records([row.text]), [])
+            cells: list[str] = next(self.records([row.text]), [])
             irregular[row.number - skip - 1] = cells if self.fits(cells, width) else None
             return "skip" if self.fits(cells, width) or self.is_noise(cells) else "error"
 

@@ -83,7 +83,7 @@ def _choose_sheet(book: Any, reading: Reading, known: Collection[str]) -> str:
             raise InputError(str(error).replace("no column", "no sheet")) from None
     if len(book.sheet_names) == 1:
         return str(book.sheet_names[0])
-    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets[:1]
     wanted = {name_key(name) for name in known}
     named = [s for s in tables if any(name_key(str(c)) in wanted for r in s.to_python(nrows=PREAMBLE_ROWS) for c in r)]
@@ -97,7 +97,7 @@ def read_workbook(file: File, reading: Reading, known: Collection[str]) -> Part:
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.open().read()))
-    rows = _rows(book.get_sheet_by_name(_choose_sheet(book, reading, known)))
+    rows = _rows(book.get_sheet_by_name(_choose_sheet(book, reading, known), load_merged_cells=file.suffix != ".ods"))
     layout = find_layout(rows[:HEAD_ROWS], reading.header, known)
     header = layout.header or [""] * len(rows[0])
     table = from_rows(rows[layout.start :], [str(i) for i in range(len(header))])

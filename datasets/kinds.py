@@ -11,11 +11,11 @@ from .settings import Kind
 from .survey import Column
 
 MAX_LEVELS = 10_000
-_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|paciente|member|study|hospital|chart)"
+_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|paciente|member|study|chart)"
 _NUMBERED = r"(?:id|ids|identifier|no|nr|nbr|num|number|code|key|name)"
 _PATIENT_NAME = re.compile(
     rf"(?:unique |unit )?{_PERSON} ?{_NUMBERED}|id {_PERSON}|patient|subject|participant|person|mrn|pid|id|eid|seqn"
-    r"|usubjid|nhs (?:no|number)|medical record (?:no|number)|(?:record|case) ?id"
+    r"|usubjid|(?:nhs|hospital) (?:no|number)|medical record (?:no|number)|(?:record|case) ?id"
 )
 _ID_NAME = re.compile(
     rf"(?:.* )?(?:id|identifier|uuid|guid|mrn)(?: .*)?|(?:record|case|sample|serial|row|encounter|visit) ?{_NUMBERED}"

@@ -35,7 +35,7 @@ class RayBlocks:
         context.enable_progress_bars = context.print_on_execution_start = False
         context.execution_options.preserve_order = True
         self.context = context
-        self.blocks = [ray.put(block) for block in blocks]
+        self.blocks: Any = [ray.put(block) for block in blocks]
 
     def map(self, step: Callable[[pa.Table], T]) -> Iterator[T]:
         import ray.data

@@ -14,7 +14,7 @@ from .eligibility import Rule
 from .errors import InputError, listed
 from .parsing import parse_block, to_frame
 from .patients import first_values
-from .settings import Reading, Time
+from .settings import LaterReading, Reading, Time
 from .source import Data, Source
 from .survey import Cells, Column, add_up, settle, tally_block
 
@@ -36,12 +36,12 @@ class Reader:
 
     def open(self, data: Data, stated: dict[str, Any] | None = None) -> Opened:
         """`stated` are reading settings for this file. The training file's apply only where it needs them."""
-        own = Reading(**({"missing": self.reading.missing} | (stated or {})))
+        given = Reading.model_validate({"missing": self.reading.missing} | (stated or {})).model_dump(exclude_none=True)
+        inherited = self.reading.model_dump(exclude={"columns"}, exclude_none=True) | given
         try:
-            return Opened(self, data, own)
+            return Opened(self, data, LaterReading(**given, legacy_encoding=self.reading.encoding or "cp1252"))
         except InputError:
-            inherited = self.reading.model_dump(exclude={"columns"}, exclude_none=True) | (stated or {})
-            if Reading(**inherited) == own:
+            if inherited == given:
                 raise
         return Opened(self, data, Reading(**inherited))
 
@@ -86,7 +86,8 @@ class Opened:
             return
         for names in (reader.names, [name for name in reader.names if name != reader.target]):
             if len(names) == len(source.names):
-                return source.rename(names)
+                source.rename(names)
+                return
         raise InputError(
             f"{source.name} names none of the model's columns, and has {len(source.names)} where the training "
             f"file had {len(reader.names)}."

@@ -39,6 +39,12 @@ class Reading(Settings):
     missing: Texts = []
 
 
+class LaterReading(Reading):
+    """For a file that follows the training file, and is likely to be in its encoding if it is not in Unicode."""
+
+    legacy_encoding: str = "cp1252"
+
+
 class Time(Settings):
     column: Text
     window: Annotated[float, Field(ge=0)] | None = None

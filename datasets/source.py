@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +22,7 @@ from .layout import is_total, unique_names
 from .part import File, Part
 from .settings import Reading
 
-Data = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MAX_COLUMNS = 20_000
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".arff")
 PARQUET = (".parquet", ".pq")
@@ -42,7 +43,8 @@ def existing(path: str | os.PathLike[str]) -> Path:
 def list_files(data: str | os.PathLike[str]) -> list[File]:
     """A file, or a folder's tables in the order of their names."""
     if is_remote(data):
-        system, path = pyarrow.fs.S3FileSystem(), str(data).removeprefix("s3://").rstrip("/")
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        system, path = pyarrow.fs.S3FileSystem(endpoint_override=endpoint), str(data).removeprefix("s3://").rstrip("/")
     else:
         system, path = pyarrow.fs.LocalFileSystem(), str(existing(data))
     if system.get_file_info(path).type == pyarrow.fs.FileType.File:
@@ -152,7 +154,7 @@ class Source:
         """The rows in order, less those that are empty and a last one of totals."""
         for (name, part), order in zip(self.parts, self.orders):
             with _explained(name):
-                blocks = (block.select(order).rename_columns(self.names) for block in part.blocks())
+                blocks: Iterator[pa.Table] = (block.select(order).rename_columns(self.names) for block in part.blocks())
                 if part.typed_by_hand:
                     blocks = self._without_total(b if keep_empty else b.filter(_filled(b)) for b in blocks)
                 yield from (block for block in blocks if block.num_rows)

@@ -17,7 +17,7 @@ from .errors import InputError, counted, listed
 PLAIN = r"^-?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"  # The numbers that Arrow reads; Python reads the rest.
 SAMPLE = 200
 MOST_WORDS = 2000
-_DATED = re.compile(r"date|datum|fecha|(?<![a-z])dob(?![a-z])", re.IGNORECASE)
+_DATED = re.compile(r"(?<![a-z])(?:date|dob)(?![a-z])|(?-i:[a-z]Date)|birthdate|datum|fecha", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -118,8 +118,10 @@ class Cells:
         graded = len(self.tally.numbers) + len(self.numbers) + len(self.other_units) <= 10
         if self.other_units and not graded and self.other_units.total() == self.others.total():
             return "number"
-        if self.other_units and graded:
-            return "text"  # 1st, 2nd, 3rd
+        if graded and (self.other_units or self.censored.total() > self.present / 2):
+            return "text"  # 1st, 2nd and 3rd, or <50 and >=50.
+        if not self.tally.plain and not self.numbers:
+            return "text"
         stray = self.others.total() == 1 and self.present >= 10
         # Among stages 1, 2 and 3, `2a` is an answer. Among lab values, a word is a gap.
         return "number" if stray or self.unreadable_share <= (0.02 if graded else 0.5) else "text"
@@ -164,7 +166,7 @@ def settle(
                     "it to one unit, drop it, or state in `kinds:` that it is a category."
                 )
             proven = {decimal} if decimal else (seen.marks.keys() & {".", ","}) or marks
-            unsure = seen.marks.get(",?") or (None if format_decimal else seen.marks.get(".?"))
+            unsure = seen.marks.get(",?") or (None if format_decimal == column.decimal else seen.marks.get(".?"))
             if len(proven) != 1 and unsure and not unused:
                 raise InputError(
                     f"Column {column.name!r} has {unsure!r}, where the mark may be a decimal one or may group "

@@ -41,10 +41,14 @@ class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         frame = pd.DataFrame(
             validate_data(self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan")
         )
-        return pd.DataFrame({
-            str(i): cells.astype(float) if pd.api.types.is_numeric_dtype(cells) else cells.astype("string").astype("category")
-            for i, (_, cells) in enumerate(frame.items())
-        })  # fmt: skip
+        return pd.DataFrame(
+            {
+                str(i): cells.astype(float)
+                if pd.api.types.is_numeric_dtype(cells)
+                else cells.astype("string").astype("category")
+                for i, (_, cells) in enumerate(frame.items())
+            }
+        )
 
     def fit(self, X: Any, y: Any = None) -> MissingCare:
         if self.method not in ("threshold", "importance"):

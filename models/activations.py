@@ -32,5 +32,5 @@ ACTIVATIONS = {
     "relu": Activation(Tensor.relu_, lambda grad, y: aten.threshold_backward.grad_input(grad, y, 0, grad_input=grad)),
     "sigmoid": Activation(Tensor.sigmoid_, lambda grad, y: aten.sigmoid_backward.grad_input(grad, y, grad_input=grad)),
     "tanh": Activation(tanh_, lambda grad, y: aten.tanh_backward.grad_input(grad, y, grad_input=grad)),
-    "softplus": Activation(lambda z: torch._C._nn.softplus(z, out=z), _chain_softplus),
+    "softplus": Activation(lambda z: torch._C._nn.softplus(z, out=z), _chain_softplus),  # type: ignore[call-arg]
 }

@@ -63,7 +63,11 @@ def _classical_seconds(config: Config, shape: Shape) -> float:
         depth = math.log2(max(2, rows / params["min_samples_leaf"]))
         return float(params["trees"] * (6e-4 + 4e-9 * rows * depth * (4 + params["max_features"] * shape.width)))
     depth = params["max_depth"]
-    return float(config.epochs * outputs * (1.5e-4 * depth + shape.width * depth * (3e-6 + 4e-10 * rows)))
+    return float(
+        _likely_epochs(Training((config,), config.epochs))
+        * outputs
+        * (1.5e-4 * depth + shape.width * depth * (3e-6 + 4e-10 * rows))
+    )
 
 
 def _step_seconds(config: Config, shape: Shape) -> tuple[float, float]:
@@ -75,13 +79,18 @@ def _step_seconds(config: Config, shape: Shape) -> tuple[float, float]:
     return 2e-6 * work.calls, arithmetic + update + (2e-4 if "module" in config.params else 3e-6)
 
 
+def _likely_epochs(training: Training) -> float:
+    patience = training.config.params["patience"]
+    return min(training.epochs, training.configs[-1].epochs / 3 + patience) if patience else training.epochs
+
+
 def pack_seconds(trainings: Sequence[Training], shape: Shape) -> float:
     config = trainings[0].config
     if config.model in CLASSICAL:
         return shape.folds * sum(_classical_seconds(training.configs[-1], shape) for training in trainings)
     fixed, member = _step_seconds(config, shape)
     steps = math.ceil(shape.rows * (1 - 1 / shape.folds) / config.params["batch_size"])
-    epochs = [training.epochs for training in trainings]
+    epochs = [_likely_epochs(training) for training in trainings]
     return float((steps + 3) * fixed * max(epochs) + steps * member * shape.folds * sum(epochs))
 
 

@@ -29,6 +29,7 @@ def predictor_for(config: Config, weights: Weights, shape: Shape, source: str | 
 
         return classical_predictor(config.model, weights, shape.width)
     import torch
+    from torch.utils.dlpack import from_dlpack
 
     from .custom import ModuleNetwork
     from .networks import Network, PackedNetwork
@@ -43,6 +44,6 @@ def predictor_for(config: Config, weights: Weights, shape: Shape, source: str | 
 
     def predict(x: Array) -> Array:
         rows = torch.arange(len(x)).expand(shape.folds, -1)
-        return network.probabilities(torch.from_dlpack(x), rows).mean(0).T.numpy()
+        return network.probabilities(from_dlpack(x), rows).mean(0).T.numpy()
 
     return predict

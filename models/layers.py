@@ -182,7 +182,7 @@ class Fold(Layer):
 
     def forward(self, x: Tensor, training: bool) -> Tensor:
         padded = F.pad(x, (0, self.shape.steps * self.shape.channels - self.shape.width))
-        return padded.unflatten(2, (self.shape.steps, -1)).permute(self.order).contiguous()
+        return torch.unflatten(padded, 2, (self.shape.steps, -1)).permute(self.order).contiguous()
 
 
 class Flatten(Layer):
@@ -193,7 +193,7 @@ class Flatten(Layer):
         return x.permute(2, 0, 1, 3).flatten(2)
 
     def backward(self, grad: Tensor) -> Tensor:
-        return grad.unflatten(2, (self.steps, -1)).permute(1, 2, 0, 3).contiguous()
+        return torch.unflatten(grad, 2, (self.steps, -1)).permute(1, 2, 0, 3).contiguous()
 
 
 class LastStep(Layer):

@@ -6,6 +6,8 @@ Only the product with the previous state is left inside the loop over steps.
 
 from __future__ import annotations
 
+import itertools
+
 import torch
 from torch import Tensor
 
@@ -47,7 +49,7 @@ class Elman(Cell):
         matrix, steps, activate = self._matrix().mT.contiguous(), _by_step(x), self.activation.apply
         product = x.new_empty(steps[0].shape)
         activate(steps[0])
-        for before, state in zip(steps, steps[1:]):
+        for before, state in itertools.pairwise(steps):
             activate(state.add_(torch.bmm(before, matrix, out=product)))
         self.steps = steps
         return x

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from .custom import ModuleNetwork
 from .losses import LOSSES
@@ -51,7 +52,7 @@ class PackTrainer:
         self.sparsity = self._column([c.params.get("sparsity", 0.0) * c.params["learning_rate"] for c in configs])
         self.epoch = 0
 
-        self.x = torch.from_dlpack(problem.x).to(self.device)
+        self.x = from_dlpack(problem.x).to(self.device)
         self.y = torch.tensor(problem.y, device=self.device)
         self.rows = [problem.training_rows(fold) for fold in range(self.folds)]
         # Every member takes as many steps as the largest fold, and no batch is a lone row; a few rows repeat.

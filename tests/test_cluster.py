@@ -10,20 +10,23 @@ from support import ROOT
 NAMESPACES = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
-@pytest.mark.slow
-def test_ray_up_submit_and_lose_a_worker():
+pytestmark = pytest.mark.slow
+
+
+def rehearse(script):
     if not all(map(shutil.which, ["unshare", "sshd", "rsync"])) or subprocess.run([*NAMESPACES, "true"]).returncode:
         pytest.skip("needs sshd, rsync and the right to make namespaces")
-    command = [
-        *NAMESPACES,
-        "bash",
-        ROOT / "tests/cluster/host.sh",
-        "10.77.0.1",
-        sys.executable,
-        ROOT / "tests/cluster/rehearse.py",
-    ]
-    plain = {"PATH": os.environ["PATH"], "PYTHON": sys.executable}
-    seen = json.loads(subprocess.check_output(command, env=plain, timeout=1200).splitlines()[-1])
+    folder, plain = ROOT / "tests/cluster", {"PATH": os.environ["PATH"], "PYTHON": sys.executable}
+    command = [*NAMESPACES, "bash", folder / "host.sh", "10.77.0.1", sys.executable, folder / script]
+    return json.loads(subprocess.check_output(command, env=plain, timeout=900).splitlines()[-1])
+
+
+def test_asking_for_gpus_starts_them():
+    assert rehearse("autoscale.py") == {"127.0.0.1/gpu": 1}
+
+
+def test_ray_up_submit_and_lose_a_worker():
+    seen = rehearse("rehearse.py")
     assert seen["workers"] == ["10.77.0.3", "10.77.0.4"] and seen["packs_after_the_kill"] > 0
     assert seen["submitted"] == seen["laptop"] and "failed" not in seen["laptop"]
     assert seen["sent"] == ["cohort.xlsx", "net.py", "study.yaml"] and seen["sent_bytes"] > 100 * 2**20

@@ -14,10 +14,27 @@ from caretune.tuning.plan import Plan
 from caretune.tuning.study import Study, make_study
 
 HYPERPARAMETERS = {
-    "layers": "6-4", "activation": "sigmoid", "optimizer": "adamw", "learning_rate": 0.02, "momentum": 0.5, "batch_size": 9,
-    "epochs": 2, "loss": "focal", "weight_decay": 0.1, "patience": 1, "dropout": 0.3, "input_dropout": 0.3, "sparsity": 0.1,
-    "kernel_size": 5, "cell": "gru", "trees": 7, "max_features": 0.9, "min_samples_leaf": 20, "c": 5.0, "max_depth": 1,
-}  # fmt: skip
+    "layers": "6-4",
+    "activation": "sigmoid",
+    "optimizer": "adamw",
+    "learning_rate": 0.02,
+    "momentum": 0.5,
+    "batch_size": 9,
+    "epochs": 2,
+    "loss": "focal",
+    "weight_decay": 0.1,
+    "patience": 1,
+    "dropout": 0.3,
+    "input_dropout": 0.3,
+    "sparsity": 0.1,
+    "kernel_size": 5,
+    "cell": "gru",
+    "trees": 7,
+    "max_features": 0.9,
+    "min_samples_leaf": 20,
+    "c": 5.0,
+    "max_depth": 1,
+}
 
 
 @pytest.mark.parametrize(("family", "key"), [(family, key) for family, keys in FAMILIES.items() for key in keys])
@@ -32,27 +49,53 @@ def test_each_hyperparameter_changes_the_training(family, key):
     assert one.epochs_trained != other.epochs_trained or not np.allclose(one.out_of_fold, other.out_of_fold)
 
 
-WIDE = {"ann": {"layers": "256-256", "epochs": 400, "learning_rate": [0.01, 0.02, 0.03], "batch_size": 4}}
+WIDE = {"ann": {"layers": "256-256", "epochs": 4000, "learning_rate": [0.01, 0.02, 0.03], "batch_size": 4}}
 VISITS = {"group": "visit", "time": {"column": "day"}}
 # By key: what both studies say, and the key's new value.
 PLANNED = {
-    "data": ({}, "other.csv"), "test": ({}, "other.csv"), "sheet": ({"data": "book.xlsx", "sheet": "a"}, "b"),
-    "encoding": ({}, "cp1252"), "delimiter": ({}, ";"), "header": ({}, 2), "decimal": ({}, ","),
-    "day_first": ({"features": ["seen", "age"], "day_first": False}, True), "columns": ({}, [*"abcdef", "outcome", *"ghijk"]),
-    "missing": ({}, [60]), "target": ({}, "smoker"), "positive": ({}, "no"), "labels": ({}, {"died": "yes"}),
-    "unlabelled": ({"target": "ward"}, "A"), "kinds": ({}, {"day": "category"}), "drop": ({}, "age"), "features": ({}, "age"),
-    "include": ({}, "age > 50"), "group": ({}, "day"), "time": ({"group": "visit", "rows": None}, "day"),
-    "time.column": (VISITS, "age"), "time.window": (VISITS, 0), "rows": ({"group": "visit"}, "all"),
-    "validation": ({}, "nested"), "site": ({"validation": "auto"}, "ward"), "date": ({"validation": "auto"}, "day"),
-    "test_size": ({}, 0.2), "outer_folds": ({"validation": "nested"}, 3), "folds": ({}, 4), "preprocessing": ({}, "paper"),
-    "missing_care": ({}, "threshold"), "missing_care.method": ({"missing_care": {"top": 2}}, "threshold"),
+    "data": ({}, "other.csv"),
+    "test": ({}, "other.csv"),
+    "sheet": ({"data": "book.xlsx", "sheet": "a"}, "b"),
+    "encoding": ({}, "cp1252"),
+    "delimiter": ({}, ";"),
+    "header": ({}, 2),
+    "decimal": ({}, ","),
+    "day_first": ({"features": ["seen", "age"], "day_first": False}, True),
+    "columns": ({}, [*"abcdef", "outcome", *"ghijk"]),
+    "missing": ({}, [60]),
+    "target": ({}, "smoker"),
+    "positive": ({}, "no"),
+    "labels": ({}, {"died": "yes"}),
+    "unlabelled": ({"target": "ward"}, "A"),
+    "kinds": ({}, {"day": "category"}),
+    "drop": ({}, "age"),
+    "features": ({}, "age"),
+    "include": ({}, "age > 50"),
+    "group": ({}, "day"),
+    "time": ({"group": "visit", "rows": None}, "day"),
+    "time.column": (VISITS, "age"),
+    "time.window": (VISITS, 0),
+    "rows": ({"group": "visit"}, "all"),
+    "validation": ({}, "nested"),
+    "site": ({"validation": "auto"}, "ward"),
+    "date": ({"validation": "auto"}, "day"),
+    "test_size": ({}, 0.2),
+    "outer_folds": ({"validation": "nested"}, 3),
+    "folds": ({}, 4),
+    "preprocessing": ({}, "paper"),
+    "missing_care": ({}, "threshold"),
+    "missing_care.method": ({"missing_care": {"top": 2}}, "threshold"),
     "missing_care.max_column_missing": ({"missing_care": {"method": "threshold"}}, 0.2),
     "missing_care.max_row_missing": ({"missing_care": {"method": "threshold"}}, 0.0),
     "missing_care.top": ({"missing_care": {"method": "importance"}}, 2),
-    "seed": ({}, 1), "preset": ({"models": None}, "quick"), "scheduler": ({"models": WIDE}, "none"),
-    "models": ({}, {"logistic": {}}), "phases": ({}, [{"ann": {"momentum": [0, 0.5]}}]), "always": ({}, {"cnn": {"epochs": 2}}),
+    "seed": ({}, 1),
+    "preset": ({"models": None}, "quick"),
+    "scheduler": ({"models": WIDE}, "none"),
+    "models": ({}, {"logistic": {}}),
+    "phases": ({}, [{"ann": {"momentum": [0, 0.5]}}]),
+    "always": ({}, {"cnn": {"epochs": 2}}),
     "sample": ({"models": WIDE}, 1),
-}  # fmt: skip
+}
 RUN = {"metric", "blend", "sensitivity", "subgroups", "not_leaks"}
 
 
@@ -68,10 +111,16 @@ def planned(settings):
     except InputError:
         return "refused"
     preparation = prepare(plan.rows, plan.splits[0], plan.cohort.predictors, plan.study)
-    return repr((
-        plan.classes, plan.rows.y.tolist(), [(s.test.tolist(), s.fold.tolist()) for s in plan.splits], preparation.encoder,
-        preparation.selection.complete(plan.rows.frame).tolist(), plan.phases,
-    ))  # fmt: skip
+    return repr(
+        (
+            plan.classes,
+            plan.rows.y.tolist(),
+            [(s.test.tolist(), s.fold.tolist()) for s in plan.splits],
+            preparation.encoder,
+            preparation.selection.complete(plan.rows.frame).tolist(),
+            plan.phases,
+        )
+    )
 
 
 @pytest.mark.parametrize("key", PLANNED)
@@ -81,10 +130,12 @@ def test_each_key_changes_the_plan(key, tmp_path, monkeypatch):
     for seed, name in enumerate(["cohort.csv", "other.csv"]):
         table, random = patients(200, seed), np.random.default_rng(seed)
         table = table.assign(
-            visit=table.outcome + (table.index // 6).astype(str), day=random.integers(9, size=200),
-            seen=random.choice(["01/02/2024", "03/04/2024", "05/01/2024"], 200), dose=random.choice(["1.250", "2.500"], 200),
+            visit=table.outcome + (table.index // 6).astype(str),
+            day=random.integers(9, size=200),
+            seen=random.choice(["01/02/2024", "03/04/2024", "05/01/2024"], 200),
+            dose=random.choice(["1.250", "2.500"], 200),
             city=random.choice(["Zürich", "Bern"], 200),
-        )  # fmt: skip
+        )
         table.to_csv(name, index=False)
         tables.append(table)
     with pd.ExcelWriter("book.xlsx") as book:
@@ -97,7 +148,7 @@ def test_each_key_changes_the_plan(key, tmp_path, monkeypatch):
 
 
 def test_the_keys_that_act_after_training(run):
-    models = {"logistic": {"c": [0.0001, 30]}, "extra_trees": {"trees": 3, "min_samples_leaf": 5}}
+    models = {"logistic": {"c": [0.01, 30]}, "extra_trees": {"trees": 2, "min_samples_leaf": 8}}
     plain = run(patients(), models=models)
     changed = run(patients(), models=models, metric="auc", blend=True, sensitivity=0.99, subgroups="smoker")
     assert plain.trials.cv_log_loss.is_monotonic_increasing and changed.trials.cv_auc.is_monotonic_decreasing

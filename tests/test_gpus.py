@@ -23,8 +23,8 @@ os.environ["RAY_OVERRIDE_RESOURCES"] = json.dumps({"CPU": 4, "GPU": 1})
 with Session() as session:
     session.start()
     axes = {"layers": [str(n) for n in range(4, 13)], "epochs": 200, "batch_size": 4, "learning_rate": 0.001}
-    models = {"ann": axes, "logistic": {"c": 1}}
-    tune(patients(), **SMALL | {"models": models}, scheduler="none", trials_per_gpu=json.loads(sys.argv[2]), out=sys.argv[1])
+    study = SMALL | {"models": {"ann": axes, "logistic": {"c": 1}}, "scheduler": "none"}
+    tune(patients(), **study, trials_per_gpu=json.loads(sys.argv[2]), out=sys.argv[1])
 print(json.dumps(packs))
 """
 

@@ -32,9 +32,13 @@ def interrupt(study, out, how, when):
     """Start a run, signal it once `when` says so, and see that nothing of it stays. Returns its exit status."""
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         process = subprocess.Popen(
-            [CARETUNE, "run", study, "--out", out], env=os.environ | {"RAY_TMPDIR": scratch}, start_new_session=True,
-            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )  # fmt: skip
+            [CARETUNE, "run", study, "--out", out],
+            env=os.environ | {"RAY_TMPDIR": scratch},
+            start_new_session=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         began = time.time()
         while process.poll() is None and not when(time.time() - began):
             time.sleep(0.02)

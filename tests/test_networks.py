@@ -30,6 +30,8 @@ def twin_of(each, weights, member, shape):
     keys = {key: each.params[key] for key in ("layers", "activation", "kernel_size", "cell") if key in each.params}
     twin = Twin(each.model, shape.width, shape.classes, steps=shape.steps, **keys)
     own = {name: torch.tensor(value[member]) for name, value in weights.items()}
+    if each.model == "cnn":  # A pack flattens by step and then channel, and the twin the other way.
+        own["head.weight"] = own["head.weight"].unflatten(1, (shape.steps, -1)).mT.flatten(1)
     pairs = [(twin.head.weight, own["head.weight"]), (twin.head.bias, own["head.bias"].flatten())]
     for index, layer in enumerate(twin.hidden):
         weight, bias = own[f"layer{index}.weight"], own[f"layer{index}.bias"].flatten()

@@ -50,7 +50,8 @@ def test_a_wrong_study_is_explained(text, message, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_study_means_what_was_typed(encoding, tmp_path):
-    text = "data: my data.csv\npositive: yes\ndrop: [no, 007]\nseed: 1\nmodels: {ann: {learning_rate: 1e-3, layers: 64, patience: null}}"
+    text = "data: my data.csv\npositive: yes\ndrop: [no, 007]\nseed: 1\n"
+    text += "models: {ann: {learning_rate: 1e-3, layers: 64, patience: null}}"
     (tmp_path / "s.yaml").write_text(text, encoding)
     study = make_study(tmp_path / "s.yaml", {"seed": 2})
     assert (study.data, study.positive, study.drop, study.seed) == (
@@ -157,6 +158,15 @@ def test_gpus_get_the_costly_packs_and_cpus_the_rest():
     work = {kind: sum(job.pack.seconds for job in jobs if job.on_gpu == kind) for kind in (True, False)}
     assert work[True] > work[False] > 0 and len(jobs) < len(packs)
     assert not any(job.on_gpu for job in jobs if job.pack.configs[0].model == "logistic")
+
+
+def test_many_workers_get_the_same_packs_in_fewer_trials():
+    rates = {"min": 0.01, "max": 1, "count": 20_000}
+    packs = make_packs(0, trainings_of(grid_of({"cnn": {"learning_rate": rates, "epochs": 3}})), SHAPE)
+    jobs = assign(packs, Workers(64), [SHAPE], merge=True)
+    assert len(jobs) < len(packs) / 2
+    bundled = [[each.config.id for each in part] for job in jobs for part in job.pack.parts]
+    assert sorted(bundled) == sorted([each.id for each in pack.configs] for pack in packs)
 
 
 @pytest.mark.parametrize("sharing", range(1, 65))

@@ -65,6 +65,17 @@ def test_any_form_of_the_new_file_gives_the_same_predictions(binary, tmp_path, m
         assert len(found) == (1 if name == "one.csv" else 200)
 
 
+def test_how_the_training_file_was_read_settles_only_what_a_new_file_leaves_open(run, tmp_path):
+    table = patients().assign(ward=lambda t: t.ward.map({"A": "Альфа", "B": "Бета", "C": "Гамма"}))
+    table["age"] = table.age.astype(int) * 100 + 1
+    dotted = table.assign(age=table.age / 1000).drop(columns=["crp", "rare_test"])
+    dotted.to_csv(tmp_path / "old.csv", index=False, encoding="cp1251", float_format="%.3f")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = load(run(tmp_path / "old.csv", encoding="cp1251", decimal=",").path)
+    for name in ("old.csv", "new.csv"):
+        pd.testing.assert_frame_equal(model.predict(tmp_path / name), model.predict(table))
+
+
 def test_absent_columns_get_a_diff_and_changed_ones_a_refusal(binary):
     with pytest.raises(InputError, match=r"- 'crp'\n  \+ 'c_reactive'"):
         load(binary.path).predict(patients().rename(columns={"crp": "c_reactive"}))

@@ -15,7 +15,13 @@ NETWORK = (
     "ip link set lo up && ip link add lan type veth peer name void && ip addr add 10.99.0.2/24 dev lan && "
     'ip link set lan up && ip link set void up && exec "$@"'
 )
-NOTEBOOK = "import ray, os; from caretune.tuning import tune; before = dict(os.environ); tune('study.yaml'); assert not [k for k in os.environ.keys() - before.keys() if k.startswith(('RAY', 'TUNE'))]"
+NOTEBOOK = """
+import os, ray
+from caretune.tuning import tune
+before = set(os.environ)
+tune("study.yaml")
+assert not [name for name in set(os.environ) - before if name.startswith(("RAY", "TUNE"))]
+"""
 
 
 @pytest.mark.parametrize(

@@ -157,10 +157,26 @@ def test_ray_data_reads_a_large_table_as_this_process_does(ray_session, tmp_path
 
 @pytest.mark.parametrize(
     ("cell", "decimal", "value"),
-    [("1,234.5", ".", 1234.5), ("1.234,5", ",", 1234.5), ("1\xa0234,5", ",", 1234.5), ("1.234", ",", 1234), ("1,234", ".", 1234),
-     ("12,5", ".", 12.5), ("−3", ".", -3), ("(2.5)", ".", -2.5), ("2.5-", ".", -2.5), ("+1E3", ".", 1000), ("< 0.01", ".", 0.01),
-     ("１２", ".", 12), ("5.1 mmol/L", ".", 5.1), ("40%", ".", 40), ("2a", ".", None), ("10-20", ".", None), ("120/80", ".", None)],
-)  # fmt: skip
+    [
+        ("1,234.5", ".", 1234.5),
+        ("1.234,5", ",", 1234.5),
+        ("1\xa0234,5", ",", 1234.5),
+        ("1.234", ",", 1234),
+        ("1,234", ".", 1234),
+        ("12,5", ".", 12.5),
+        ("−3", ".", -3),
+        ("(2.5)", ".", -2.5),
+        ("2.5-", ".", -2.5),
+        ("+1E3", ".", 1000),
+        ("< 0.01", ".", 0.01),
+        ("１２", ".", 12),
+        ("5.1 mmol/L", ".", 5.1),
+        ("40%", ".", 40),
+        ("2a", ".", None),
+        ("10-20", ".", None),
+        ("120/80", ".", None),
+    ],
+)
 def test_spellings_of_numbers(cell, decimal, value):
     number = read_number(cell, decimal)
     assert (number and number.value) == value
@@ -203,6 +219,7 @@ def test_kinds():
         "visit_date": ("date", random.integers(43000, 44000, rows)),
         "stage": ("category", random.choice(["1", "2", "2a", "3"], rows)),
         "order": ("category", random.choice(["1st", "2nd", "3rd"], rows)),
+        "band": ("category", random.choice(["<50", ">=50"], rows)),
         "icd": ("category", random.choice([f"{letter}{n}" for letter in "EIJ" for n in range(100, 112)], rows)),
         "platelets": ("number", random.integers(150, 450, rows) * 1000),
         "site_id": ("number", random.integers(1, 4, rows)),
@@ -212,7 +229,7 @@ def test_kinds():
     }
     frame = pd.DataFrame({name: cells for name, (_, cells) in columns.items()})
     assert read(frame).kinds == {name: kind for name, (kind, _) in columns.items()}
-    assert cohort_of(frame).predictors == ["stage", "order", "icd", "platelets", "site_id", "glucose"]
+    assert cohort_of(frame).predictors == ["stage", "order", "band", "icd", "platelets", "site_id", "glucose"]
     assert read(frame, kinds={"site_id": "category", "n": "number"}).kinds["site_id"] == "category"
     assert cohort_of(frame, features=["seen", "stage"]).table.frame.seen.dtype == float
 

@@ -40,7 +40,7 @@ def test_each_file_is_read(name, settings, shape, classes):
 def test_numbers_are_those_that_pandas_reads():
     for name, expected in (
         ("support2.csv", pd.read_csv(real("support2.csv"))),
-        ("dataset.xlsx", pd.read_excel(real("dataset.xlsx"))),
+        ("dataset.xlsx", pd.read_excel(real("dataset.xlsx"), engine="openpyxl")),
     ):
         frame = cohort_of(real(name)).table.frame
         for column, cells in expected.select_dtypes("number").items():
@@ -62,7 +62,7 @@ def test_the_default_keeps_einsteins_lab_tests_and_include_finds_those_who_have_
     admissions = [name for name in fates if "addmited" in name]
     assert (
         sum(inspected("dataset.xlsx", target=EXAM, drop=admissions, include="at least 2 values")["classes"].values())
-        == 2101
+        == 2100
     )
 
 

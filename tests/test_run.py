@@ -22,9 +22,17 @@ def test_the_run_folder(name, request):
     run = request.getfixturevalue(name)
     summary, held = run.summary, pd.read_csv(run.path / "predictions.csv")
     assert {path.name for path in run.path.glob("[!.]*")} == {
-        "run.json", "study.yaml", "summary.json", "details.json", "trials.csv", "predictions.csv", "report.html", "figures",
-        "tensorboard", "model",
-    }  # fmt: skip
+        "run.json",
+        "study.yaml",
+        "summary.json",
+        "details.json",
+        "trials.csv",
+        "predictions.csv",
+        "report.html",
+        "figures",
+        "tensorboard",
+        "model",
+    }
     assert (
         set(summary["families"])
         == set(run.trials.model)

@@ -223,7 +223,7 @@ def _status() -> int:
     try:
         app()
     except SystemExit as ending:
-        if ending.code in (130, signal.SIGTERM):  # Ray turns SIGTERM into an exit with its number.
+        if ending.code == 130:
             return _fail("Stopped. Finished work is kept, and the same command goes on.", 130)
         return ending.code if isinstance(ending.code, int) else _fail(ending.code, 1) if ending.code else 0
     except InputError as error:

@@ -154,7 +154,7 @@ def print_dry_run(study: Study) -> None:
     configs = sum(len(phase.configs) for phase in plan.phases)
     print(
         f"{counted(configs, 'configuration')} a split, in {counted(sum(map(len, rungs)), 'pack')} and "
-        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s. Nothing was trained."
+        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s."
     )
     for warning in plan.cohort.notes + warnings:
         print(printable(f"- {warning}"))

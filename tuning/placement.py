@@ -12,6 +12,7 @@ from ..models.problem import CLASSICAL, Shape
 from .schedule import Pack, grouped
 
 GPU_SPEED = 20.0  # Assumed, not measured: how many cores one GPU is worth on large packs.
+SECONDS_A_WORKER, FEWEST_TURNS = 0.03, 16
 
 
 class Workers(NamedTuple):
@@ -58,11 +59,35 @@ def _merged(packs: Sequence[Pack], shapes: Sequence[Shape], slots: int) -> list[
     return merged
 
 
+def _bundled(packs: Sequence[Pack], cpus: int) -> list[Pack]:
+    """With many workers, short packs share a trial, or the driver could not keep up. No result changes."""
+    most = min(cpus * SECONDS_A_WORKER, sum(pack.seconds for pack in packs) / (cpus * FEWEST_TURNS))
+    bundles: list[list[Pack]] = []
+    for group in grouped(packs, lambda pack: (pack.split, pack.trainings[0].config.model)):
+        room = 0.0
+        for pack in group:
+            if pack.seconds > room:
+                bundles.append([])
+                room = most
+            bundles[-1].append(pack)
+            room -= pack.seconds
+    return [
+        Pack(
+            bundle[0].split,
+            tuple(training for pack in bundle for training in pack.trainings),
+            sum(pack.seconds for pack in bundle),
+            tuple(pack.trainings for pack in bundle),
+        )
+        for bundle in bundles
+    ]
+
+
 def assign(packs: Sequence[Pack], workers: Workers, shapes: Sequence[Shape], *, merge: bool) -> list[Job]:
     """The costliest first, each to the kind of worker that would finish it soonest, in order of starting."""
     packs = sorted(packs, key=lambda pack: -pack.seconds)
     if not workers.gpus:
-        return [Job(pack) for pack in packs]
+        packs = _bundled(packs, workers.cpus) if merge else packs
+        return [Job(pack) for pack in sorted(packs, key=lambda pack: -pack.seconds)]
     free = {False: [0.0] * max(workers.cpu_slots, 1), True: [0.0] * workers.gpu_slots}
     speed = {False: 1.0, True: max(GPU_SPEED / workers.trials_per_gpu, 2.0)}
     chosen: dict[bool, list[Pack]] = {False: [], True: []}

@@ -50,7 +50,7 @@ def _ladder(family: str, shape: Shape) -> list[dict[str, Any]]:
     light, medium, heavy = (round(sparsity * min(1, math.sqrt(1000 / rows)), 3) for sparsity in (0.1, 0.3, 0.6))
     masked = [0.1, 0.3] if rows < 2000 else [0.0, 0.2]
     leaf = 1 + round(math.sqrt(rows) / 15)
-    return {
+    ladders: dict[str, list[dict[str, Any]]] = {
         "ann": [
             network | {"layers": "128", "learning_rate": 0.005, "sparsity": medium},
             {"sparsity": [medium, heavy]},
@@ -91,7 +91,8 @@ def _ladder(family: str, shape: Shape) -> list[dict[str, Any]]:
             {"min_samples_leaf": [5, 20]},
             {"max_depth": [1, 3, 6], "max_features": [0.1, 0.4]},
         ],
-    }[family]
+    }
+    return ladders[family]
 
 
 def _seconds(family: str, axes: Axes, shape: Shape) -> float:
@@ -143,9 +144,13 @@ def resolve_grids(study: Study, shape: Shape, splits: int) -> Study:
     def whole(family: str, axes: Axes) -> Axes:
         return {"module": [study.modules[family]]} | axes if family in study.modules else axes
 
-    return study.model_copy(update={
-        "models": models,
-        "phases": [{family: whole(family, axes) for family, axes in grid.items()} for grid in later],
-        "always": {family: with_defaults(family, whole(family, axes), study.modules) for family, axes in always.items()},
-        "blend": not own if study.blend is None else study.blend,
-    })  # fmt: skip
+    return study.model_copy(
+        update={
+            "models": models,
+            "phases": [{family: whole(family, axes) for family, axes in grid.items()} for grid in later],
+            "always": {
+                family: with_defaults(family, whole(family, axes), study.modules) for family, axes in always.items()
+            },
+            "blend": not own if study.blend is None else study.blend,
+        }
+    )

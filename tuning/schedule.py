@@ -14,7 +14,7 @@ from ..models.scores import badness
 T = TypeVar("T")
 KEPT = 1 / 4
 FRACTIONS = {1: (1.0,), 2: (1 / 4, 1.0), 3: (1 / 9, 1 / 3, 1.0)}
-RUNG_WORTH = (40, 200)  # The seconds of training from which a second rung, and a third, repay their start.
+RUNG_WORTH = (16, 80)  # The seconds of training from which a second rung, and a third, repay their start.
 FEWEST_EPOCHS = 3
 
 
@@ -22,6 +22,8 @@ class Pack(NamedTuple):
     split: int
     trainings: tuple[Training, ...]
     seconds: float
+    parts: tuple[tuple[Training, ...], ...] = ()
+    """If this is a bundle, the packs to train one after another."""
 
     @property
     def configs(self) -> list[Config]:

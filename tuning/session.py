@@ -5,9 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -100,17 +102,24 @@ class Session(ExitStack):
         self.started = True
         self.enter_context(environment(**QUIET))
         self.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", module=r"ray(\.|$)")
+        warnings.filterwarnings("ignore", module=r"(ray|urllib3)(\.|$)")
         self._make_scratch()
-        import ray
-
         self.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.ERROR)  # Ray's libraries set their own levels as they load.
+        import ray
+
         if ray.is_initialized():
             return
-        if self.address is None:
-            self._start_private(meanwhile)
-            return
+        handler = signal.getsignal(signal.SIGTERM)
+        try:
+            self._start_private(meanwhile) if self.address is None else self._join()
+        finally:  # Ray's own handler would end the process without saying that the run can resume.
+            if handler is not None and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, handler)
+
+    def _join(self) -> None:
+        import ray
+
         self.callback(ray.shutdown)
         try:
             ray.init(self.address, log_to_driver=False)
@@ -167,7 +176,7 @@ class Session(ExitStack):
         import ray
 
         for named in ray.util.list_named_actors(all_namespaces=True) if self.is_local else []:
-            ray.kill(ray.get_actor(**named))  # type: ignore[arg-type]
+            ray.kill(ray.get_actor(**named))
 
     def workers(self) -> Workers:
         """What there is to train on. A request that can never be met is refused now, not left pending."""

@@ -114,10 +114,9 @@ def explain(error: ValidationError, known: Iterable[str]) -> InputError:
     first = error.errors()[0]
     where = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
     if first["type"] == "extra_forbidden":
-        nested = {"missing_care": Care, "time": Time}.get(str(first["loc"][0])) if len(first["loc"]) > 1 else None
-        return InputError(
-            f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), nested.model_fields if nested else known)}"
-        )
+        nested = {"missing_care": Care.model_fields, "time": Time.model_fields}
+        choices = nested[str(first["loc"][0])] if len(first["loc"]) > 1 else known
+        return InputError(f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), choices)}")
     given = "" if first["type"] == "missing" else f", not {first['input']!r}"
     return InputError(f"{where}: {first['msg']}{given}.")
 

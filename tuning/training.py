@@ -60,7 +60,7 @@ class PackRun:
     def __init__(self, problem: Problem, pack: Pack, terms: Terms, device: str) -> None:
         self.problem, self.terms, self.device = problem, terms, device
         self.live = pack.split == 0  # TensorBoard shows the search behind the shipped model.
-        self.waiting = [pack.trainings]
+        self.waiting = list(pack.parts or [pack.trainings])
         self.trainer: Trainer | None = None
         self.done: list[Outcome] = []
         self.attempts = 0

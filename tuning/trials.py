@@ -27,7 +27,7 @@ class _ByFamily(FIFOScheduler):
     """One of Ray's schedulers for each family of each split, so that every family keeps its best."""
 
     def __init__(self, name: str, jobs: Sequence[Job]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.keys = [(job.pack.split, job.pack.trainings[0].config.model) for job in jobs]
         longest: dict[tuple[int, str], int] = defaultdict(int)
         for key, job in zip(self.keys, jobs):
@@ -40,7 +40,9 @@ class _ByFamily(FIFOScheduler):
         if family in CLASSICAL or epochs <= grace:
             return FIFOScheduler()
         terms: dict[str, Any] = {"time_attr": "epoch", "metric": "badness", "mode": "min", "grace_period": grace}
-        return ASHAScheduler(max_t=epochs + 1, **terms) if name == "asha" else MedianStoppingRule(**terms)
+        if name == "asha":
+            return ASHAScheduler(max_t=epochs + 1, **terms)
+        return MedianStoppingRule(min_time_slice=epochs + 1, **terms)  # A shorter slice would pause trials.
 
     def _of(self, trial: Any) -> TrialScheduler:
         return self.rules[self.keys[trial.config["pack"]]]

@@ -25,7 +25,8 @@ SSHD = """
 printf '%s' "$KEY" >~/key; printf '%s' "$PUBLIC" >~/key.pub; chmod 600 ~/key
 until ip link show lan >/dev/null 2>&1; do sleep 0.05; done
 ip addr add "$HOST_ADDRESS/24" dev lan; ip link set lan up
-"$(command -v sshd)" -D -f /dev/null -h ~/key -o AuthorizedKeysFile=~/key.pub -o StrictModes=no -o PasswordAuthentication=no
+"$(command -v sshd)" -D -f /dev/null -h ~/key -o AuthorizedKeysFile=~/key.pub -o StrictModes=no \
+  -o PasswordAuthentication=no
 """
 
 

@@ -41,18 +41,26 @@ def lines(
         return round(WIDTH * across, 1), round(HEIGHT * (1 - up), 1)
 
     return {
-        "form": "lines", "title": title, "x_label": x_label, "y_label": y_label,
-        "box": (LEFT, TOP, WIDTH, HEIGHT), "width": LEFT + WIDTH + 18,
+        "form": "lines",
+        "title": title,
+        "x_label": x_label,
+        "y_label": y_label,
+        "box": (LEFT, TOP, WIDTH, HEIGHT),
+        "width": LEFT + WIDTH + 18,
         "height": TOP + HEIGHT + 52 + 16 * math.ceil(len(known) / 2),
         "x_ticks": [(place(tick, 0)[0], f"{tick:g}") for tick in x_ticks],
         "y_ticks": [(place(0, tick)[1], f"{tick:g}") for tick in y_ticks],
         "series": [
-            {"name": name, "points": [place(*point) for point in points], "dots": name in series and (dots or len(points) < 2),
-             "colour": COLOURS[i % len(COLOURS)] if name in series else "#888888",
-             "dashes": "none" if name in series and i < len(COLOURS) else ("5 4", "1 3")[i % 2]}
+            {
+                "name": name,
+                "points": [place(*point) for point in points],
+                "dots": name in series and (dots or len(points) < 2),
+                "colour": COLOURS[i % len(COLOURS)] if name in series else "#888888",
+                "dashes": "none" if name in series and i < len(COLOURS) else ("5 4", "1 3")[i % 2],
+            }
             for i, (name, points) in enumerate(known.items())
         ],
-    }  # fmt: skip
+    }
 
 
 def bars(title: str, values: Mapping[str, float], form: str) -> dict[str, Any]:

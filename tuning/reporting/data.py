@@ -64,11 +64,11 @@ def describe_data(plan: Plan, encoded: Sequence[Encoded], screened: Screen) -> d
     cohort, preparation, split = plan.cohort, encoded[0].preparation, plan.splits[0]
     missing = pd.Series({name: 1 - cells.count() / len(cells) for name, cells in plan.rows.frame.items()})
     features = {feature.name: feature for feature in preparation.encoder.features}
+    parts = plan.rows.frame.index[split.development].to_numpy(), plan.rows.y, split.fold
     return {
         "name": plan.source.name,
         "sha256": plan.source.fingerprint,
-        "splits": digest([plan.source.fingerprint, plan.classes, plan.rows.frame.index[split.development].to_numpy().tobytes(),
-                          plan.rows.y.tobytes(), split.fold.tobytes()]),
+        "splits": digest([plan.source.fingerprint, plan.classes, *(part.tobytes() for part in parts)]),
         "classes": plan.classes,
         "patients": int(plan.rows.patients.max()) + 1,
         "notes": cohort.notes,

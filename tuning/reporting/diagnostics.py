@@ -74,7 +74,7 @@ def class_curves(held: Predictions) -> dict[int, dict[str, Any]]:
 
 def confusion(held: Predictions) -> list[list[int]]:
     classes = held.p.shape[1]
-    return np.bincount(held.y * classes + held.predicted, minlength=classes**2).reshape(classes, -1).tolist()  # type: ignore[no-any-return]
+    return np.bincount(held.y * classes + held.predicted, minlength=classes**2).reshape(classes, -1).tolist()
 
 
 def permutation_importance(tested: Sequence[Developed], strongest: Sequence[str], seed: int) -> list[dict[str, Any]]:

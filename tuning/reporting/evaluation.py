@@ -53,7 +53,7 @@ class Predictions:
 def interval(resampled: Array) -> list[float]:
     """The 95% percentile interval, over the resamples on which the score is defined."""
     defined = resampled[np.isfinite(resampled)]
-    return np.quantile(defined, [0.025, 0.975]).tolist() if len(defined) else [np.nan, np.nan]  # type: ignore[no-any-return]
+    return np.quantile(defined, [0.025, 0.975]).tolist() if len(defined) else [np.nan, np.nan]
 
 
 def majority(held: Predictions, development_y: Array) -> Predictions:

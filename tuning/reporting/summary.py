@@ -159,6 +159,7 @@ def write_results(
         "threshold": shipped.threshold,
         "members": {member.id: member.weight for member in shipped.members},
         "leaks": details["leaks"],
+        "notes": details["notes"],
         "search": _search(ledger, outcomes, untried),
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in ("caretune", "ray", "torch", "scikit-learn")},
