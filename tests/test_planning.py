@@ -111,14 +111,14 @@ def test_a_hundred_thousand_configurations_are_each_packed_once():
     assert len(packed) == len(set(packed)) == 100_000 and len(phase.rungs) == 3
 
 
-def test_each_family_keeps_its_best_quarter_and_no_diverged_one():
+def test_each_family_keeps_its_most_promising_fifth_and_no_diverged_one():
     configs = [config(model, learning_rate=rate / 100) for model in ("ann", "rnn") for rate in range(1, 10)]
-    outcomes = {
-        c.id: Outcome(c, "pruned", scores={"log_loss": c.params["learning_rate"] + (c.model == "rnn")}) for c in configs
-    }
+    scores = [{"log_loss": i, "auc": -i} for i in range(18)]
+    scores[10]["auc"], scores[11]["auc"] = -99, 0  # The RNN third by loss is first by AUC.
+    outcomes = {each.id: Outcome(each, "pruned", scores=own) for each, own in zip(configs, scores)}
     outcomes[configs[0].id] = Outcome(configs[0], "diverged")
     kept = survivors(trainings_of(configs), outcomes, "log_loss")
-    assert [each.config for each in kept] == configs[1:3] + configs[9:12]
+    assert [configs.index(each.config) for each in kept] == [1, 2, 9, 11]
 
 
 def test_the_ledger_keeps_the_same_few_leaders_in_any_order_and_grows_by_scores(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -12,8 +12,8 @@ from ..models.problem import CLASSICAL, Config, Outcome, Shape, Training
 from ..models.scores import badness
 
 T = TypeVar("T")
-KEPT = 1 / 4
-FRACTIONS = {1: (1.0,), 2: (1 / 4, 1.0), 3: (1 / 9, 1 / 3, 1.0)}
+KEPT = 1 / 5
+FRACTIONS = {1: (1.0,), 2: (1 / 4, 1.0), 3: (1 / 15, 1 / 4, 1.0)}
 RUNG_WORTH = (16, 80)  # The seconds of training from which a second rung, and a third, repay their start.
 FEWEST_EPOCHS = 3
 
@@ -80,11 +80,19 @@ def shortened(trainings: Sequence[Training], fraction: float, exempt: Collection
 
 
 def survivors(trainings: Iterable[Training], outcomes: Mapping[str, Outcome], metric: str) -> list[Training]:
-    """The best quarter of each family's unfinished trainings."""
+    """The most promising fifth of each family's unfinished trainings, by their ranks on the metric and on AUC.
+
+    Early on, a network that already orders the patients well can have the loss of one that has learned nothing.
+    """
     unfinished = trainings_of(c for t in trainings for c in t.configs if outcomes[c.id].status == "pruned")
-    unfinished.sort(key=lambda training: (badness(outcomes[training.config.id].scores, metric), training.config.id))
-    families = grouped(unfinished, lambda training: training.config.model)
-    return [training for family in families for training in family[: math.ceil(len(family) * KEPT)]]
+    kept = []
+    for family in grouped(unfinished, lambda training: training.config.model):
+        by_id, ranks = {training.config.id: training for training in family}, Counter[str]()
+        for score in (metric, "auc"):
+            order = sorted((badness(outcomes[key].scores, score), key) for key in by_id)
+            ranks.update({key: rank for rank, (_, key) in enumerate(order)})
+        kept += [by_id[key] for key in sorted(ranks, key=ranks.__getitem__)[: math.ceil(len(family) * KEPT)]]
+    return kept
 
 
 def expected_rungs(trainings: Sequence[Training], shape: Shape, fractions: Sequence[float]) -> list[list[Pack]]:
