@@ -24,7 +24,7 @@ SMALL = {"target": "outcome", "validation": "holdout", "folds": 3, "models": ONE
 HALVED = SMALL | {
     "models": {
         "ann": {"layers": ["16", "32-16"], "activation": ["relu", "tanh"], "learning_rate": [0.001, 0.003, 0.01, 0.03],
-                "momentum": [0, 0.5], "batch_size": 4, "epochs": [150, 300]},
+                "momentum": [0, 0.5], "batch_size": 4, "epochs": [350, 700]},
         "logistic": {"c": [0.1, 1]},
     }
 }  # fmt: skip
