@@ -51,7 +51,7 @@ def cohort(case, seed):
                 ledger.record(
                     split, 0, PackRun(each.problem, pack, Terms("log_loss", ledger.most, interval=np.inf), "cpu").step()
                 )
-        developed = development.develop(plan, encoded, ledger, finished=True)
+        developed = development.develop(plan, encoded, ledger)
     held = held_out([split for split in developed if len(split.encoded.test_y)], lambda split: split.shipped)
     new = simulate(random, 20_000, strength)
     risk = developed[0].predict(developed[0].shipped, encoded[0].preparation.encoder.encode(new))[:, 1]

@@ -13,7 +13,7 @@ from .eligibility import Rule, parse_rule
 from .errors import InputError, counted, listed
 from .kinds import MAX_LEVELS, patient_column
 from .labels import Labels, find_labels
-from .patients import first_values, is_written_once, outcome_is_the_patients, patient_numbers
+from .patients import filled_down, first_values, outcome_is_the_patients, patient_numbers
 from .settings import TableSettings
 from .source import Source
 from .table import Table, read_table
@@ -42,7 +42,6 @@ class Cohort:
     rules: list[Rule]
     labels: Labels | None = None
     rows: Rows | None = None
-    written_once: bool = False
     notes: list[str] = field(default_factory=list)
     undecided: str = ""
     """A question that the study must answer before it can run."""
@@ -89,8 +88,9 @@ def select_rows(frame: pd.DataFrame, cohort: Cohort, settings: TableSettings) ->
         flow.append({"step": step, "rows": len(y), "classes": np.bincount(y[y >= 0], minlength=classes).tolist()})
 
     record("Read")
-    if cohort.written_once:
-        frame[cohort.identifier] = frame[cohort.identifier].ffill()
+    known = cohort.identifier is not None and cohort.identifier in frame
+    if known:
+        frame[cohort.identifier] = filled_down(frame[cohort.identifier], None if settings.time else y)
     if settings.time:
         assert cohort.identifier is not None
         outcomes = pd.Series(np.where(y < 0, np.nan, y)).groupby(patient_numbers(frame[cohort.identifier]))
@@ -108,7 +108,6 @@ def select_rows(frame: pd.DataFrame, cohort: Cohort, settings: TableSettings) ->
         record("With a label" if rule is None else f"Eligible: {rule.text}")
         if not len(y):
             raise InputError(f"No row is left after the step {flow[-1]['step']!r}.")
-    known = cohort.identifier is not None and cohort.identifier in frame
     return Rows(frame, y, patient_numbers(frame[cohort.identifier]) if known else np.arange(len(y)), flow)
 
 
@@ -130,8 +129,7 @@ def _add_outcome(cohort: Cohort, settings: TableSettings) -> None:
     cohort.labels = find_labels(frame[settings.target], settings)
     y = cohort.labels.encode(frame[settings.target])
     if identifier is not None:
-        cohort.written_once = is_written_once(frame[identifier], y)
-        patients = patient_numbers(frame[identifier].ffill() if cohort.written_once else frame[identifier])
+        patients = patient_numbers(filled_down(frame[identifier], y))
         if not settings.time and patients.max() + 1 < len(patients):
             cohort.notes.append(f"{identifier!r} repeats, so a patient's rows stay on one side of every split.")
             if not settings.rows and outcome_is_the_patients(patients, y):
@@ -157,9 +155,11 @@ def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[]
         [parse_rule(text, source.names, predictors) for text in settings.include],
         notes=source.notes + [f"{name!r}: {remark}." for name, remark in table.remarks.items() if name in predictors],
     )
+    for rule in cohort.rules:
+        rule.check_levels(table.frame)
     if settings.time and cohort.identifier is None:
         raise InputError("time: no column identifies the patient. Name it with `group:`.")
-    for reason in ("an identifier", "free text", "a date"):
+    for reason in ("an identifier", "free text", "a date", "constant"):
         if names := [name for name, why in cohort.left_out.items() if why == reason]:
             cohort.notes.append(f"Left out as {reason}: {listed(names, 20)}.")
     if settings.target is not None:

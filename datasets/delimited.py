@@ -69,15 +69,18 @@ class _Text:
     def fits(self, cells: list[str], width: int) -> bool:
         return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
 
+    def swallows_rows(self, cell: str, index: int, width: int) -> bool:
+        """Whether a cell of several lines holds just the rest of its own row, and then another row up to it."""
+        own, following = (line.count(self.delimiter) for line in cell.split("\n")[:2])
+        return width > 2 and own == width - 1 - index and following in (index, width - 1)
+
     def fault(self, skip: int, width: int) -> InputError | None:
         """Read the file again, slowly, to name the first line that is not a row of the table."""
         records, line = self.records(itertools.islice(_lines(self.file, self.encoding), skip, None)), skip + 1
         for cells in records:
             where = f"line {line} of {self.file.name}"
-            if any("\n" in cell and cell.count(self.delimiter) >= max(width - 1, 1) * 2 for cell in cells):
-                swallowed = max(cells, key=len).split("\n")[1]
-                if len(next(self.records([swallowed]), [])) == width:
-                    return InputError(f"{where} opens a quote that it does not close. Correct that line.")
+            if any(self.swallows_rows(cell, index, width) for index, cell in enumerate(cells) if "\n" in cell):
+                return InputError(f"{where} opens a quote that it does not close. Correct that line.")
             if not self.fits(cells, width) and not self.is_noise(cells):
                 cause = "a stray or unquoted separator" if len(cells) > width else "a lost separator or a footnote"
                 return InputError(

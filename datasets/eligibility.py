@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import find_column, key, matching_column, read_number
-from .errors import InputError
+from .errors import InputError, suggestion
 from .parsing import to_days
 from .survey import Column
 
@@ -58,6 +58,17 @@ class Rule:
 
     def holds(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> Any:
         return np.any([clause.holds(frame, columns) for clause in self.clauses], axis=0)
+
+    def check_levels(self, frame: pd.DataFrame) -> None:
+        """A mistyped level would include everybody or nobody."""
+        for clause in self.clauses:
+            cells = frame[clause.columns[0]] if clause.test in ("=", "==", "!=") else None
+            if cells is not None and cells.dtype == "category":
+                levels = [key(level) for level in cells.cat.categories]
+                if key(clause.value) not in levels:
+                    raise InputError(
+                        f"include: {cells.name!r} is never {clause.value!r}. {suggestion(clause.value, levels)}"
+                    )
 
 
 def _clause(text: str, names: Sequence[str], predictors: Sequence[str]) -> Clause:

@@ -14,7 +14,8 @@ MAX_LEVELS = 10_000
 _PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|paciente|member|study|chart)"
 _NUMBERED = r"(?:id|ids|identifier|no|nr|nbr|num|number|code|key|name)"
 _PATIENT_NAME = re.compile(
-    rf"(?:unique |unit )?{_PERSON} ?{_NUMBERED}|id {_PERSON}|patient|subject|participant|person|mrn|pid|id|eid|seqn"
+    rf"(?:.* )?{_PERSON} ?(?:\w+ )?(?:id|identifier|mrn|uuid)|(?:.* )?{_PERSON} ?{_NUMBERED}"
+    rf"|id {_PERSON}|patient|subject|participant|person|mrn|pid|id|eid|seqn"
     r"|usubjid|(?:nhs|hospital) (?:no|number)|medical record (?:no|number)|(?:record|case) ?id"
 )
 _ID_NAME = re.compile(
@@ -31,13 +32,18 @@ def names_a_patient(name: str) -> bool:
     return bool(_PATIENT_NAME.fullmatch(_words(name)))
 
 
+def _is_many(distinct: int, cells: int) -> bool:
+    """Whether a column that is named as an identifier has values enough to be one, and not a code for a ward."""
+    return distinct > cells / 2 or distinct >= max(20, cells / 100)
+
+
 def _numbers_identify(name: str, values: pd.Series, distinct: int, rows: int) -> bool:
     if (values % 1 != 0).any():
         return False
     if names_a_patient(name):
         return distinct >= min(10, len(values))
     if _ID_NAME.fullmatch(_words(name)) and not name.startswith("column_"):
-        return bool(distinct > len(values) / 2)
+        return _is_many(distinct, len(values))
     if len(values) < max(20, rows):
         return False
     counts_rows = distinct == rows and (values.max() - values.min() < 1.5 * rows or values.is_monotonic_increasing)
@@ -47,16 +53,15 @@ def _numbers_identify(name: str, values: pd.Series, distinct: int, rows: int) ->
 
 
 def _codes_identify(levels: pd.Series) -> bool:
-    """`P001`, `P002` and so on, or hashes. Diagnosis codes have several prefixes, and are short."""
+    """`P001`, `P002` and so on, or hashes. Diagnosis codes have several prefixes, or are short and scattered."""
     if len(levels) < 20:
         return False
-    serial = levels.str.extract(r"^(\D+)\d+$")[0]
-    hashed = levels.str.fullmatch(r"[0-9a-f-]{10,}")
-    return bool((serial.notna().all() and serial.nunique() == 1 and _is_padded(levels)) or hashed.mean() > 0.95)
-
-
-def _is_padded(levels: pd.Series) -> bool:
-    return bool(levels.str.contains(r"\d{3}$").any() or re.match(rf"{_PERSON}|p\W?\d", levels.iloc[0]))
+    parts = levels.str.extract(r"^(\D+)(\d{1,15})$")
+    if parts[0].isna().any() or parts[0].nunique() > 1:
+        return bool(levels.str.fullmatch(r"[0-9a-f-]{10,}").mean() > 0.95)
+    numbers, digits = parts[1].astype(int), parts[1].str.len().max()
+    serial = len(levels) > 0.3 * (numbers.max() - numbers.min())
+    return bool(digits >= 5 or re.match(_PERSON, parts[0][0]) or (serial and (digits >= 3 or parts[0][0][0] == "p")))
 
 
 def kind_of(column: Column, cells: pd.Series) -> Kind:
@@ -77,7 +82,7 @@ def kind_of(column: Column, cells: pd.Series) -> Kind:
     wordy, long = levels.str.count(" ").mean() >= 3, levels.str.len().mean() >= 40
     if (wordy and mostly_distinct and distinct >= 5) or (long and distinct > max(50, len(values) / 10)):
         return "text"
-    if (mostly_distinct and _ID_NAME.fullmatch(_words(column.name))) or _codes_identify(levels):
+    if (_is_many(distinct, len(values)) and _ID_NAME.fullmatch(_words(column.name))) or _codes_identify(levels):
         return "identifier"
     if distinct > 0.9 * len(values) and distinct >= 20:
         return "text" if levels.str.contains(" ").mean() > 0.5 else "identifier"
@@ -89,9 +94,11 @@ def patient_column(frame: pd.DataFrame, identifiers: list[str]) -> str | None:
     if not identifiers:
         return None
 
-    def rank(name: str) -> tuple[bool, bool, int]:
+    def rank(name: str) -> tuple[int, int]:
+        """A bare `id` that never repeats may only number the rows."""
         distinct = frame[name].nunique()
         repeats = distinct < frame[name].count()
-        return not (repeats and names_a_patient(name)), not (repeats or names_a_patient(name)), distinct
+        named = names_a_patient(name) and (repeats or not re.fullmatch(r"(?:record |case )?id", _words(name)))
+        return 0 if named else 1 if repeats else 2, distinct
 
     return min(identifiers, key=rank)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from .cells import NOT_A_MEASURE, is_date, is_missing, key, name_key, read_number, tidy
@@ -103,10 +104,22 @@ def find_layout(rows: Sequence[Row], header: int | None, known: Collection[str])
     return layout
 
 
-def is_total(row: Row) -> bool:
-    """Whether a table's last row sums it up."""
-    label = next((key(cell) for cell in row if cell.strip()), "")
-    return label.rstrip(":") in ("total", "totals", "grand total", "sum", "mean", "average")
+def is_total(row: Row, above: Iterable[Sequence[str | None]]) -> bool:
+    """Whether a last row says that it sums the table up, and does. `Total` may also be a patient's resection.
+
+    `above` gives each column's cells above it, or the last of them.
+    """
+    label = next((key(cell) for cell in row if cell.strip()), "").rstrip(":")
+    if label not in ("total", "totals", "grand total", "sum", "mean", "average"):
+        return False
+    borne_out = []
+    for cell, cells in zip(row, above):
+        values = [number.value for other in cells if other and (number := read_number(other))]
+        if (stated := read_number(cell)) and values:
+            total = sum(values) / (len(values) if label in ("mean", "average") else 1)
+            beyond_any_patient = len(values) > 100 and stated.value > 10 * max(map(abs, values))
+            borne_out.append(math.isclose(stated.value, total, rel_tol=0.005) or beyond_any_patient)
+    return sum(borne_out) > len(borne_out) / 2 or sum(bool(cell.strip()) for cell in row) == 1 < len(row)
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

@@ -25,12 +25,16 @@ def outcome_is_the_patients(patients: Any, y: Any) -> bool:
     return bool(repeated.any() and (outcomes.nunique()[repeated] > 1).mean() <= 0.02)
 
 
-def is_written_once(identifiers: pd.Series, y: Any) -> bool:
-    """Whether an identifier stands only on each patient's first row, as merged cells do once saved as CSV."""
+def filled_down(identifiers: pd.Series, y: Any = None) -> pd.Series:
+    """Fills an identifier that stands only on each patient's first row, as merged cells do once saved as CSV.
+
+    Given outcomes, they must bear that reading out.
+    """
     blank = identifiers.isna()
     if blank.iloc[0] or blank.mean() < 0.2 or identifiers.dropna().duplicated().any():
-        return False
-    return outcome_is_the_patients(patient_numbers(identifiers.ffill()), y)
+        return identifiers
+    filled = identifiers.ffill()
+    return filled if y is None or outcome_is_the_patients(patient_numbers(filled), y) else identifiers
 
 
 def shared_patients(one: pd.DataFrame, other: pd.DataFrame, identifier: str) -> list[str]:

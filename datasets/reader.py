@@ -13,7 +13,7 @@ from .cells import matching_column
 from .eligibility import Rule
 from .errors import InputError, listed
 from .parsing import parse_block, to_frame
-from .patients import first_values
+from .patients import filled_down, first_values
 from .settings import LaterReading, Reading, Time
 from .source import Data, Source
 from .survey import Cells, Column, add_up, settle, tally_block
@@ -27,16 +27,18 @@ class Reader:
     """Those that a new file must have."""
     names: list[str]
     """All the training file's columns, in order, to name those of a file without a header."""
+    header: list[str]
+    """What that file itself called them, if it had a header. The study's `columns:` may have renamed them."""
     target: str
     reading: Reading
     identifier: Column | None = None
-    written_once: bool = False
     time: Time | None = None
     rules: list[Rule] = field(default_factory=list)
 
     def open(self, data: Data, stated: dict[str, Any] | None = None) -> Opened:
         """`stated` are reading settings for this file. The training file's apply only where it needs them."""
-        given = Reading.model_validate({"missing": self.reading.missing} | (stated or {})).model_dump(exclude_none=True)
+        given = Reading.model_validate(stated or {}).model_dump(exclude_none=True)
+        given["missing"] = [*self.reading.missing, *given["missing"]]
         inherited = self.reading.model_dump(exclude={"columns"}, exclude_none=True) | given
         try:
             return Opened(self, data, LaterReading(**given, legacy_encoding=self.reading.encoding or "cp1252"))
@@ -51,10 +53,10 @@ class Opened:
 
     def __init__(self, reader: Reader, data: Data, reading: Reading) -> None:
         self.reader, self.missing = reader, reading.missing
-        self.source = source = Source(data, reading, [column.name for column in reader.columns])
+        self.source = source = Source(data, reading, [*reader.header, *(column.name for column in reader.columns)])
         needed = {column.name: column for column in reader.columns}
-        if reading.columns is None and not any(matching_column(name, source.names) for name in needed if source.headed):
-            self._name_by_position()
+        if reading.columns is None:
+            self._name_as_in_training() if source.headed else self._name_by_position()
         found = {name: matching_column(name, source.names) for name in needed}
         if absent := [name for name, match in found.items() if match is None]:
             unknown = [name for name in source.names if not matching_column(name, reader.names)]
@@ -77,19 +79,29 @@ class Opened:
         columns = [self._checked(column, cells[name]) for name, column in needed.items()]
         self.columns = settle(columns, cells, reading.decimal, reading.day_first, format_decimal=source.decimal)
         notes = {column.name: cells[column.name].note() for column in self.columns if column.read == "number"}
-        self.notes = [f"{name!r}: {note}." for name, note in notes.items() if note]
+        self.notes = source.notes + [f"{name!r}: {note}." for name, note in notes.items() if note]
+
+    def _name_as_in_training(self) -> None:
+        """A file with the training file's own header gets the names that the study gave its columns."""
+        source, reader = self.source, self.reader
+        if reader.reading.columns is None or not reader.header:
+            return
+        theirs, ours = (
+            [matching_column(name, names) for name in source.names] for names in (reader.header, reader.names)
+        )
+        if sum(map(bool, theirs)) >= sum(map(bool, ours)):
+            renamed = dict(zip(reader.header, reader.names))
+            source.rename([renamed[match] if match else name for name, match in zip(source.names, theirs)])
 
     def _name_by_position(self) -> None:
-        """For a file without a header, or with the header that the study's `columns:` replaced."""
         source, reader = self.source, self.reader
-        if source.headed and reader.reading.columns is None:
-            return
-        for names in (reader.names, [name for name in reader.names if name != reader.target]):
+        for names, less in ((reader.names, ""), ([n for n in reader.names if n != reader.target], ", less its target")):
             if len(names) == len(source.names):
                 source.rename(names)
+                source.notes[-1] = f"There is no header, so the columns are taken to be the training file's{less}."
                 return
         raise InputError(
-            f"{source.name} names none of the model's columns, and has {len(source.names)} where the training "
+            f"{source.name} has no header, and {len(source.names)} columns where the training "
             f"file had {len(reader.names)}."
         )
 
@@ -126,6 +138,5 @@ class Opened:
             return
         assert self.identifier is not None
         frame = self.whole()
-        if reader.written_once:
-            frame[self.identifier] = frame[self.identifier].ffill()
+        frame[self.identifier] = filled_down(frame[self.identifier])
         yield first_values(frame, self.identifier, reader.time)

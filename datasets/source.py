@@ -116,6 +116,7 @@ class Source:
         self.notes += dict.fromkeys(note for _, part in self.parts for note in part.notes)
         self.decimal, self.headed = first.decimal, any(first.header)
         self.names = unique_names(first.header)
+        self.header = self.names if self.headed else []
         self.unnamed = {name for name, cell in zip(self.names, first.header) if self.headed and not cell}
         self.orders = [self._order(name, part) for name, part in self.parts]
         if reading.columns is not None:
@@ -168,9 +169,7 @@ class Source:
                 last = block
         if last is None:
             return
-        cells = [column[-1].as_py() or "" for column in last.columns]
-        first = next((column for column, cell in zip(last.columns, cells) if cell.strip()), None)
-        if first is not None and is_total(cells) and pc.sum(pc.equal(first, first[-1])).as_py() == 1:
+        if is_total([column[-1].as_py() or "" for column in last.columns], (c[:-1].to_pylist() for c in last.columns)):
             last = last.slice(0, last.num_rows - 1)
             self.notes = list(dict.fromkeys([*self.notes, "Skipped a last row of totals."]))
         yield last

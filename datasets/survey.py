@@ -98,6 +98,7 @@ class Cells:
         self.unit = next((unit for unit, _ in units.most_common() if unit), "")
         self.numbers = Counter({cell: words[cell] for cell, n in numbers.items() if n.unit in ("", self.unit)})
         self.censored = Counter({cell: words[cell] for cell in self.numbers if numbers[cell].censored})
+        self.signed = Counter({cell: words[cell] for cell in self.numbers if cell.endswith(("-", ")"))})
         self.dates = Counter({cell: count for cell, count in words.items() if is_date(cell)})
         self.others = words - self.numbers
         self.other_units = Counter({cell: words[cell] for cell in numbers if cell not in self.numbers})
@@ -118,8 +119,8 @@ class Cells:
         graded = len(self.tally.numbers) + len(self.numbers) + len(self.other_units) <= 10
         if self.other_units and not graded and self.other_units.total() == self.others.total():
             return "number"
-        if graded and (self.other_units or self.censored.total() > self.present / 2):
-            return "text"  # 1st, 2nd and 3rd, or <50 and >=50.
+        if graded and (self.other_units or self.signed or self.censored.total() > self.present / 2):
+            return "text"  # 1st and 2nd, grades 4- and 4, or <50 and >=50.
         if not self.tally.plain and not self.numbers:
             return "text"
         stray = self.others.total() == 1 and self.present >= 10
@@ -136,7 +137,11 @@ class Cells:
     def note(self) -> str:
         """What became of the cells of a number column that are not plain numbers."""
         words = Counter({cell: n for cell, n in self.spelled_missing.items() if len(cell) > 4})
-        fates = {"read as the bound": self.censored, "read as missing": self.others + words}
+        fates = {
+            "read as the bound": self.censored,
+            "read as negative": self.signed,
+            "read as missing": self.others + words,
+        }
         return "; ".join(
             f"{counted(cells.total(), 'cell')} {fate} ({listed((cell[:24] for cell, _ in cells.most_common()), 3)})"
             for fate, cells in fates.items()

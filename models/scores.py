@@ -60,14 +60,14 @@ def score(y: Array, p: Array, predicted: Array, weights: Array | None = None) ->
     ranking = np.array([ranking_scores(y == k, p[:, k], weights) for k in scored])  # (classes, 2, R)
     auc, average_precision = ratio(np.nansum(ranking, axis=0), np.isfinite(ranking).sum(0), np.nan)
     by_class = {"precision": ratio(hits, called), "recall": ratio(hits, actual), "f1": ratio(2 * hits, actual + called)}
-    others = total[:, None] - actual
+    others, met = total[:, None] - actual, actual + called > 0
     return {
         "auc": auc,
         "average_precision": average_precision,
         "log_loss": weights @ row_losses(y, p) / total,
         "brier": weights @ ((p - (y[:, None] == classes))[:, scored] ** 2).sum(1) / total,
         "accuracy": hits.sum(1) / total,
-        **{name: value[:, scored].mean(1) for name, value in by_class.items()},
+        **{name: ratio((value * met)[:, scored].sum(1), met[:, scored].sum(1)) for name, value in by_class.items()},
         "specificity": ratio(others - called + hits, others)[:, scored].mean(1),
         **{f"weighted_{name}": (value * actual).sum(1) / total for name, value in by_class.items()},
     }

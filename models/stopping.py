@@ -23,11 +23,14 @@ class Monitor:
         self.settled: dict[str, Outcome] = {}
         self.finished = self.diverged = False
 
-    def record(self, point: Sequence[float], snapshot: Callable[[], tuple[Array, Weights]], *, needed: bool) -> None:
+    def record(
+        self, point: Sequence[float], snapshot: Callable[[], tuple[Array, Weights]], *, needed: bool, whole: bool = True
+    ) -> None:
         """Take an epoch's point of the curve.
 
         `snapshot` gives that epoch's out-of-fold predictions and weights. It is called only if a configuration
-        may stop there, or if the caller may ask for outcomes now (`needed`).
+        may stop there, or if the caller may ask for outcomes now (`needed`). An epoch that a deadline cut
+        short is not `whole`, and settles nothing.
         """
         epoch, loss = len(self.curve) + 1, point[1]
         open_configs = [config for config in self.training.configs if config.id not in self.settled]
@@ -36,13 +39,13 @@ class Monitor:
             self.finished = self.diverged = True
             return
         self.curve.append(point)
-        ending = [config for config in open_configs if config.epochs == epoch]
-        self.finished = epoch >= self.training.epochs
+        ending = [config for config in open_configs if config.epochs == epoch and whole]
+        self.finished = epoch >= self.training.epochs and whole
         if loss < self.best_loss if self.patience else (ending or needed or self.finished):
             out_of_fold, weights = snapshot()
             self.best = replace(self.best, best_epoch=epoch, out_of_fold=out_of_fold, weights=weights)
             self.best_loss = loss
-        if self.patience and epoch - self.best.best_epoch >= self.patience:
+        if whole and self.patience and epoch - self.best.best_epoch >= self.patience:
             ending, self.finished = open_configs, True
         self.settled |= {config.id: replace(self._so_far(config), status="complete") for config in ending}
 

@@ -87,7 +87,8 @@ class PackTrainer:
     def advance(self, deadline: float = math.inf) -> None:
         self._drop_finished()
         self.epoch += 1
-        trained = self._train(deadline).view(2, -1, self.folds).mean(2)
+        totals, seen = self._train(deadline)
+        trained = totals.view(2, -1, self.folds).mean(2) / seen
         p = self.network.probabilities(self.x, self.held.repeat(len(self.active), 1))
         totals = _totals(p, self.held_truth.repeat(len(self.active), 1, 1))
         validated = totals.view(2, -1, self.folds).sum(2) / len(self.problem.y)
@@ -95,10 +96,12 @@ class PackTrainer:
         needed = self.watched or deadline < math.inf
         for index, (monitor, point) in enumerate(zip(self.active, points)):
             if not monitor.finished:
-                monitor.record(point, functools.partial(self._snapshot, p, index), needed=needed)
+                monitor.record(
+                    point, functools.partial(self._snapshot, p, index), needed=needed, whole=seen == self.length
+                )
 
-    def _train(self, deadline: float) -> Tensor:
-        """One epoch. Returns each member's running mean log loss and accuracy, (2, M)."""
+    def _train(self, deadline: float) -> tuple[Tensor, int]:
+        """One epoch. Returns each member's summed log loss and correct answers (2, M), and the rows it saw."""
         network, optimizer, batch = self.network, self.optimizer, self.batch
         order = np.empty((len(self.streams), self.length), np.int64)
         for member, stream in enumerate(self.streams):
@@ -120,7 +123,7 @@ class PackTrainer:
             seen += stretch.shape[1]
             if time.time() > deadline:
                 break
-        return totals / seen
+        return totals, seen
 
     def _snapshot(self, p: Tensor, index: int) -> tuple[Array, Weights]:
         members = slice(index * self.folds, (index + 1) * self.folds)

@@ -138,9 +138,31 @@ def test_include(rules, query):
     assert rows.flow[-1]["rows"] == len(rows.y) and rules[-1] in rows.flow[-1]["step"]
 
 
-@pytest.mark.parametrize("rule", ["open('made', 'w')", "age > open('made', 'w')", "ward > A", "agee > 3"])
+@pytest.mark.parametrize(
+    "rule", ["open('made', 'w')", "age > open('made', 'w')", "ward > A", "agee > 3", "ward != A and age > 3"]
+)
 def test_a_rule_is_never_code(rule, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="include"):
         cohort_of(patients(), target="outcome", include=rule)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["anon_patient_id", "PatientMRN", "hadm_id", "subject"])
+def test_a_repeating_number_that_is_named_as_an_identifier_groups_the_rows(name):
+    frame = visits()[0].rename(columns={"patient_id": name})
+    frame[name] = pd.factorize(frame[name])[0] * 13
+    assert cohort_of(frame.assign(id=np.arange(len(frame))), target="outcome").identifier == name
+
+
+def test_diagnosis_codes_are_not_patients():
+    cohort = cohort_of(patients().assign(tumour=[f"C{100 + 17 * (i % 30)}" for i in range(300)]), target="outcome")
+    assert cohort.identifier == "patient_id" and "tumour" in cohort.predictors
+
+
+def test_a_test_file_is_reduced_and_counted_like_the_development_file():
+    frame, _ = visits(120)
+    test = frame[240:].assign(patient_id=frame.patient_id.mask(frame.patient_id.duplicated()))
+    test.loc[test.index[:3], "outcome"] = None
+    plan = plan_of(frame[:240], test, time="day")
+    assert len(plan.external.y) == 39 and "'With a label' leaves 1 row fewer" in plan.cohort.notes[-1]

@@ -167,11 +167,11 @@ def test_sparsity_zeroes_input_weights():
     assert (dense.weights["layer0.weight"] == 0).mean() == 0 < 0.3 < (sparse.weights["layer0.weight"] == 0).mean()
 
 
-def test_a_deadline_leaves_a_usable_outcome():
-    trainer = PackTrainer(toy_problem(), trainings_of([config("ann", epochs=50)]))
+def test_an_epoch_cut_by_a_deadline_is_usable_and_not_complete():
+    trainer = PackTrainer(toy_problem(300), trainings_of([config("ann", epochs=1, batch_size=2)]))
     trainer.advance(time.time() - 1)
     (outcome,) = trainer.outcomes()
-    assert (outcome.status, outcome.epochs_trained) == ("pruned", 1) and outcome.weights
+    assert (outcome.status, outcome.epochs_trained) == ("pruned", 1) and outcome.weights and not trainer.finished
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -138,11 +138,7 @@ def test_the_ledger_keeps_the_same_few_leaders_in_any_order_and_grows_by_scores(
         ledger = Ledger(tmp_path / f"{seed}.sqlite", "log_loss", 2)
         for outcome in random.Random(seed).sample(outcomes, 200):
             ledger.record(0, 0, training.Parcel(outcomes=[outcome]))
-        kept.add(
-            tuple(
-                leader.config.id for leader in Ledger(tmp_path / f"{seed}.sqlite", "log_loss").leaders(0, finished=True)
-            )
-        )
+        kept.add(tuple(leader.config.id for leader in Ledger(tmp_path / f"{seed}.sqlite", "log_loss").leaders(0)))
         assert (tmp_path / f"{seed}.sqlite").stat().st_size < 5 * weights["w"].nbytes + 200 * 1000
         assert len(pickle.dumps(dict(ledger.stages))) < 200 * 1000
     assert len(kept) == 1 and len(kept.pop()) == 2

@@ -12,7 +12,7 @@ from caretune.datasets import delimited
 from caretune.tuning import InputError, Run, load
 from caretune.tuning.reporting.page import write_report
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*see the column")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(see the column|no header)")
 
 
 @pytest.mark.parametrize(("name", "table"), [("binary", patients(500)), ("multiclass", patients(400, classes=3))])
@@ -74,6 +74,13 @@ def test_how_the_training_file_was_read_settles_only_what_a_new_file_leaves_open
     model = load(run(tmp_path / "old.csv", encoding="cp1251", decimal=",").path)
     for name in ("old.csv", "new.csv"):
         pd.testing.assert_frame_equal(model.predict(tmp_path / name), model.predict(table))
+
+
+def test_columns_that_the_study_renamed_are_found_by_either_name(run):
+    table, names = patients().fillna({"crp": -999}), ["who", "years", "crp", "ward", "smoker", "rare", "outcome"]
+    model = load(run(table, columns=names, missing=-999).path)
+    expected = model.predict(patients().set_axis(names, axis=1))
+    pd.testing.assert_frame_equal(model.predict(table.iloc[:, ::-1], missing="pending"), expected)
 
 
 def test_absent_columns_get_a_diff_and_changed_ones_a_refusal(binary):

@@ -243,6 +243,7 @@ def test_kinds():
         ("a,b,c\n1,2,3\n4,5,6\n\n7,8,9,10\n1,2,3\n", "line 5 of t.csv has 4 fields where the table has 3", None),
         ("a,b,c\n1,2,3\n4,5,6\n7,8\n1,2,3\n", "line 4 of t.csv has 2 fields", None),
         ('a,b,c\n1,2,x\n4,5,"y\n7,8,z\n1,2,x\n3,2,x\n', "line 3 of t.csv opens a quote", None),
+        ('a,b,c\n1,x,3\n4,",6\n7,",9\n1,y,3\n', "line 3 of t.csv opens a quote", None),
         ("a,b\n", "no rows", None),
         ("", "empty", None),
     ],
@@ -299,3 +300,9 @@ def test_limits(tmp_path):
         read(tmp_path / "t.csv")
     with pytest.raises(InputError, match="10,001 levels"):
         read(pd.DataFrame({"code": [f"x{i}" for i in range(10_001)]}), kinds={"code": "category"})
+
+
+def test_a_last_patient_is_not_taken_for_a_total(tmp_path):
+    (tmp_path / "t.csv").write_text("resection,age,grade\nPartial,50,4-\nPartial,61,4\nTotal,70,5-\n")
+    table = read(tmp_path / "t.csv")
+    assert len(table.frame) == 3 and table.kinds["grade"] == "category"

@@ -74,3 +74,8 @@ def test_intervals_resample_patients_so_repeated_rows_do_not_narrow_them():
     once = Predictions(y, p, p.argmax(1), np.arange(len(y)))
     repeated = Predictions.joined([once] * 10)
     assert interval(repeated.resampled(0)["auc"]) == pytest.approx(interval(once.resampled(0)["auc"]), abs=0.01)
+
+
+def test_a_class_that_is_absent_does_not_lower_the_macro_scores():
+    y = np.array([0, 0, 2, 2])
+    assert all(score(y, np.eye(3)[y], y)[name] == 1 for name in ("auc", "precision", "recall", "f1"))

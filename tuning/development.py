@@ -136,10 +136,10 @@ def failure_causes(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(causes[:3]) + (f"\nand {counted(len(causes) - 3, 'other cause')}" if len(causes) > 3 else "")
 
 
-def develop(plan: Plan, encoded: Sequence[Encoded], ledger: Ledger, *, finished: bool) -> list[Developed]:
+def develop(plan: Plan, encoded: Sequence[Encoded], ledger: Ledger) -> list[Developed]:
     developed = []
     for split, each in enumerate(encoded):
-        if not (leaders := ledger.leaders(split, finished=finished)):
+        if not (leaders := ledger.leaders(split)):
             outcomes = ledger.latest(split)
             diverged = sum(outcome.status == "diverged" for outcome in outcomes)
             ledger.forget_failures()

@@ -88,7 +88,7 @@ class Ledger:
     def has_model(self, split: int) -> bool:
         return any(leading for (owner, _), leading in self.leading.items() if owner == split)
 
-    def leaders(self, split: int, *, finished: bool) -> list[Outcome]:
+    def leaders(self, split: int) -> list[Outcome]:
         """The best first, with their arrays. Unfinished ones serve only where there is nothing complete."""
         found = []
         for text, blob in self.database.execute("SELECT outcome, arrays FROM leaders WHERE split = ?", (split,)):
@@ -97,8 +97,7 @@ class Ledger:
             found.append(
                 replace(_loads(text), curve=arrays.get("curve"), out_of_fold=arrays["out_of_fold"], weights=weights)
             )
-        served = {outcome.config.model for outcome in found if outcome.status == "complete"}
-        usable = [o for o in found if o.status == "complete" or not (o.config.model in served or (finished and served))]
+        usable = [outcome for outcome in found if outcome.status == "complete"] or found
         return sorted(usable, key=self.rank)
 
     def latest(self, split: int, before: int | None = None) -> list[Outcome]:
@@ -106,7 +105,9 @@ class Ledger:
         last: dict[str, Outcome] = {}
         for owner, stage in sorted(self.stages):
             if owner == split and (before is None or CUT_SHORT < stage < before):
-                last |= self.stages[owner, stage]
+                for key, outcome in self.stages[owner, stage].items():
+                    if key not in last or outcome.status != "pruned" or last[key].status == "pruned":
+                        last[key] = outcome
         return sorted(last.values(), key=self.rank)
 
     def packs(self) -> list[tuple[str, float, float]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -172,10 +173,10 @@ class Plan:
         return Reader(
             [column for name, column in columns.items() if name in needed],
             self.source.names,
+            self.source.header,
             str(study.target),
             Reading(**study.model_dump(include=set(Reading.model_fields))),
             columns[cohort.identifier] if cohort.identifier else None,
-            cohort.written_once,
             study.time,
             cohort.rules,
         )
@@ -188,6 +189,12 @@ class Plan:
         if opened.source.fingerprint == self.source.fingerprint:
             raise InputError("The test file is the development file, so its score would mean nothing.")
         rows = select_rows(opened.whole(), self.cohort, study)
+        self.cohort.notes += [f"In the test file: {note}" for note in opened.notes]
+        for before, after in itertools.pairwise(rows.flow):
+            if lost := before["rows"] - after["rows"]:
+                self.cohort.notes.append(
+                    f"In the test file, the step {after['step']!r} leaves {counted(lost, 'row')} fewer."
+                )
         if len(np.unique(rows.y)) < 2:
             raise InputError(f"{opened.source.name} has a single class, so it cannot score a model.")
         if identifier is not None and opened.identifier is not None:

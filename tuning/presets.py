@@ -13,7 +13,7 @@ from .hyperparameters import FAMILIES, Axes, Grid, checked_grid, with_defaults
 from .schedule import make_packs, trainings_of
 from .study import Study
 
-BUDGETS = {"quick": 12, "default": 90, "thorough": 900}  # Estimated seconds of one core, over all splits.
+BUDGETS = {"quick": 10, "default": 50, "thorough": 500}  # Estimated seconds of one core, over all splits.
 SHARES = {"ann": 0.25, "cnn": 0.1, "rnn": 0.1, "extra_trees": 0.25, "logistic": 0.05, "boosting": 0.25}
 
 PAPER_SETTINGS = {"preprocessing": "paper", "missing_care": Care(method="threshold"), "metric": "f1", "blend": False}
@@ -131,9 +131,11 @@ def resolve_grids(study: Study, shape: Shape, splits: int) -> Study:
     """The study with every hyperparameter of its first phase stated. A family named with no keys gets the preset's."""
     stages, always = [grid for grid in (study.models, *study.phases) if grid], study.always
     own = bool(stages)
-    if study.preset == "paper" and not own:
-        stages, chosen = _paper_grids()
-        always = chosen | always
+    if study.preset == "paper" and not study.phases and not any(study.models.values()):
+        phases, chosen = _paper_grids()
+        families = study.models.keys() or phases[0].keys()
+        first, second, chosen = ({name: grid[name] for name in families if name in grid} for grid in (*phases, chosen))
+        stages, always = [study.models | first, *filter(None, [second])], chosen | always
     first, *later = stages or [{family: {} for family in FAMILIES}]
     budget = BUDGETS.get(study.preset, BUDGETS["default"]) / splits
     models = {

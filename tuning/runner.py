@@ -134,7 +134,7 @@ def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, e
         narrator.close()
         session.close()
         with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
-            developed = develop(plan, encoded, ledger, finished=finished)
+            developed = develop(plan, encoded, ledger)
             (folder / "summary.json").unlink(missing_ok=True)
             _ship(plan, developed, folder / "model")
             summary = write_results(folder, plan, developed, ledger, details, search.untried if not finished else None)

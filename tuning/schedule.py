@@ -64,7 +64,9 @@ def _contested(trainings: Iterable[Training], exempt: Collection[str]) -> list[l
 def rung_fractions(trainings: Sequence[Training], shape: Shape, splits: int) -> tuple[float, ...]:
     """The share of its epochs that a training gets in each rung."""
     contested = [training for family in _contested(trainings, ()) for training in family]
-    seconds = splits * sum(pack.seconds for pack in make_packs(0, contested, shape))
+    # `patience` has already made most of the saving that a rung would.
+    packs = make_packs(0, contested, shape)
+    seconds = splits * sum(pack.seconds / (3 if pack.trainings[0].config.params["patience"] else 1) for pack in packs)
     return FRACTIONS[1 + sum(seconds > worth for worth in RUNG_WORTH)]
 
 

@@ -6,15 +6,31 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ray.cluster_utils import AutoscalingCluster
+from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
 
 sys.path.append(str(Path(__file__).parents[1]))
 from support import SMALL, patients, write_study
 
-assert os.getpid() == 1, "starting this cluster ends every Ray process in sight, so it needs a PID namespace"
+assert os.getpid() == 1, "this leaves a cluster running, so it needs a PID namespace to end with it"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-gpu = {"resources": {"CPU": 2, "GPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1}
-AutoscalingCluster({"CPU": 1}, {"gpu": gpu}, autoscaler_v2=True).start()
+config = {
+    "cluster_name": "fake",
+    "max_workers": 1,
+    "provider": {"type": "fake_multinode", "use_node_id_as_ip": True, "disable_node_updaters": True,
+                 "disable_launch_config_check": True, "launch_multiple": True, "head_node_id": FAKE_HEAD_NODE_ID},
+    "head_node_type": "ray.head.default",
+    "available_node_types": {
+        "ray.head.default": {"resources": {"CPU": 1}, "node_config": {}, "max_workers": 0},
+        "gpu": {"resources": {"CPU": 2, "GPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 1},
+    },
+    "auth": {},
+}  # fmt: skip
+Path("fake.yaml").write_text(json.dumps(config))
+fake = dict.fromkeys(["RAY_FAKE_CLUSTER", "RAY_enable_autoscaler_v2", "AUTOSCALER_UPDATE_INTERVAL_S"], "1")
+fake |= dict.fromkeys(["RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"], FAKE_HEAD_NODE_ID)
+subprocess.run(["ray", "get-auth-token", "--generate"], check=True, capture_output=True)
+head = ["ray", "start", "--head", "--num-cpus=1", f"--autoscaling-config={Path.home()}/fake.yaml"]
+subprocess.run(head, env=os.environ | fake, check=True, stdout=sys.stderr)
 study = write_study(Path.home(), patients(), SMALL)
 subprocess.run(["caretune", "run", study, "--address", "auto", "--trials-per-gpu", "2", "--out", "run"], check=True)
 print(json.dumps(json.loads(Path("run/summary.json").read_text())["search"]["packs_by_worker"]))

@@ -48,6 +48,11 @@ def _flow(plan: Plan, encoded: Sequence[Encoded]) -> list[dict[str, Any]]:
     problem, predictors = encoded[0].problem, len(plan.cohort.predictors)
     kept = len(encoded[0].preparation.encoder.names)
     flow = [step | {"columns": len(plan.cohort.table.columns)} for step in plan.rows.flow]
+    external = (
+        [step | {"step": f"Test file: {step['step']}", "columns": ""} for step in plan.external.flow]
+        if plan.external
+        else []
+    )
     held = np.concatenate([each.test_y for each in encoded])
     for step, y, columns in (
         ("Candidate predictors", plan.rows.y, predictors),
@@ -57,7 +62,7 @@ def _flow(plan: Plan, encoded: Sequence[Encoded]) -> list[dict[str, Any]]:
     ):
         counts = np.bincount(y, minlength=len(plan.classes)).tolist()
         flow.append({"step": step, "rows": len(y), "classes": counts, "columns": columns})
-    return flow
+    return flow[:-1] + external + flow[-1:]
 
 
 def describe_data(plan: Plan, encoded: Sequence[Encoded], screened: Screen) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Saved:
         if not (folder / "details.json").exists():
             raise InputError(f"{folder} has nothing to report yet: its search has not begun.")
         self.details = read_json(folder / "details.json")
-        finished = (folder / "summary.json").exists()
+        finished = (folder / "summary.json").exists() and "results" in self.details  # Or it is being resumed.
         self.summary = summary or (read_json(folder / "summary.json") if finished else None)
         if self.summary:
             self.trials = pd.read_csv(folder / "trials.csv", dtype={"layers": str})
