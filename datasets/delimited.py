@@ -34,7 +34,7 @@ def _encoding(file: File, reading: Reading) -> str:
     if reading.encoding:
         return codecs.lookup(reading.encoding).name
     lines: Any = io.BufferedReader(file.open(), 2**20)
-    sample = lines.readline() + b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, lines), 200))
+    sample = lines.readline() + b"".join(itertools.islice((line for line in lines if not line.isascii()), 200))
     legacy = getattr(reading, "legacy_encoding", "cp1252")
     return chardet.detect(sample, include_encodings=[*UNICODE, legacy], no_match_encoding=legacy)["encoding"] or "utf-8"
 

@@ -83,7 +83,11 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
     body = _Body(below)
     words, values = body.count(row)
     cells = [row[i] for i in body.measured if i < len(row)]
-    unit_like = words > 1 or words == len(cells) or any(re.search("[/%°([]", cell) for cell in cells if _is_word(cell))
+    unit_like = (
+        words > 1
+        or words == sum(map(_is_word, row))
+        or any(re.search("[/%°([]", cell) for cell in cells if _is_word(cell))
+    )
     return words > 0 and values == 0 and unit_like and not body.recurs(row)
 
 

@@ -36,7 +36,9 @@ def test_the_report_opens_with_no_error_or_request(name, request, page):
     assert page.locator("svg[role=img]").count() > 10 and not complaints and requests == [report.as_uri()]
 
 
-@pytest.mark.parametrize(("tab", "shown"), [("scalars", "loss/validation"), ("hparams", "learning_rate")])
+@pytest.mark.parametrize(
+    ("tab", "shown"), [("scalars", "loss/validation"), ("hparams", "learning_rate")], ids=["scalars", "hparams"]
+)
 def test_tensorboard_shows_a_live_run(tab, shown, page, tmp_path):
     models = {
         "ann": {"layers": "8", "epochs": [30, 100_000], "learning_rate": [0.0001, 0.0003, 0.001], "batch_size": 4}

@@ -72,7 +72,10 @@ def test_the_curves_and_the_calibration_slope_are_scikit_learns():
 def test_intervals_resample_patients_so_repeated_rows_do_not_narrow_them():
     y, p, _ = example(0)
     once = Predictions(y, p, p.argmax(1), np.arange(len(y)))
-    repeated = Predictions.joined([once] * 10)
+    repeated = once.subset(np.tile(np.arange(len(y)), 10))
+    pooled = Predictions.joined([once.subset(slice(60)), once.subset(slice(60, None))])
+    widths = [np.diff(interval(each.resampled(0)["auc"])) for each in (once, pooled)]
+    assert widths[1] == pytest.approx(2**0.5 * widths[0])
     assert interval(repeated.resampled(0)["auc"]) == pytest.approx(interval(once.resampled(0)["auc"]), abs=0.01)
 
 

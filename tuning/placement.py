@@ -12,7 +12,7 @@ from ..models.problem import CLASSICAL, Shape
 from .schedule import Pack, grouped
 
 GPU_SPEED = 20.0  # Assumed, not measured: how many cores one GPU is worth on large packs.
-SECONDS_A_WORKER, FEWEST_TURNS = 0.03, 16
+SECONDS_A_WORKER, FEWEST_TURNS = 0.03, 4
 
 
 class Workers(NamedTuple):

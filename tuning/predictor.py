@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 import os
 import re
 import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -112,7 +115,8 @@ class Predictor:
             raise explain(error, Reading.model_fields) from None
         for frame in opened.frames():
             x = model.encoder.encode(frame)
-            p = model.ensemble.combine([predict(x) for predict in self.members])
+            with ThreadPoolExecutor(os.cpu_count()) as pool:  # Trees and networks both release the interpreter.
+                p = model.ensemble.combine(list(pool.map(operator.call, self.members, itertools.repeat(x))))
             flags = {"too_empty": missing_share(frame, model.encoder.names) > model.trusted_share}
             if model.reader.rules:
                 columns = {column.name: column for column in opened.columns}

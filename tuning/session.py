@@ -17,6 +17,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
+
 from ..datasets.errors import InputError
 from . import janitor
 from .placement import Workers
@@ -181,18 +183,14 @@ class Session(ExitStack):
     def workers(self) -> Workers:
         """What there is to train on. A request that can never be met is refused now, not left pending."""
         import ray
-        from ray._private.state import state
 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        config = None if self.is_local else state.get_cluster_config()
-        groups = [
-            (dict(g.resources), g.max_count) for g in (config.node_group_configs if config else []) if g.max_count
-        ]
+        groups = [] if self.is_local else _node_groups()
         cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
-        if not cpus and not any(resources.get("CPU") for resources, _ in groups) and not _may_grow():
+        if not cpus and not groups:
             raise InputError("This Ray has no CPU to train on, and cannot start a worker that has.")
         if self.trials_per_gpu and not gpus:
-            startable = [(resources, count if count > 0 else 1) for resources, count in groups if resources.get("GPU")]
+            startable = [(resources, count) for resources, count in groups if resources.get("GPU")]
             if not startable:
                 raise InputError("--trials-per-gpu asks for a GPU, and Ray has none, nor any that it could start.")
             nodes += [resources for resources, _ in startable]
@@ -212,6 +210,8 @@ class Session(ExitStack):
         return torch.cuda.is_available()
 
 
-def _may_grow() -> bool:
-    """Whether `ray up` made this cluster, whose workers may still be joining."""
-    return Path("~/ray_bootstrap_config.yaml").expanduser().exists()
+def _node_groups() -> list[tuple[dict[str, float], int]]:
+    """The resources and the greatest number of each kind of worker, from the file that `ray up` leaves on a head."""
+    path = Path("~/ray_bootstrap_config.yaml").expanduser()
+    kinds = yaml.safe_load(path.read_bytes()).get("available_node_types", {}) if path.exists() else {}
+    return [(kind.get("resources", {}), kind["max_workers"]) for kind in kinds.values() if kind.get("max_workers")]

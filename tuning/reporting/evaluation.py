@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -24,13 +25,19 @@ class Predictions:
     p: Array
     predicted: Array
     patients: Array
+    widening: float = 1.0
 
     @classmethod
     def joined(cls, parts: Sequence[Predictions]) -> Predictions:
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__dataclass_fields__))
+        """Outer folds train on one another's test rows, so their pooled score varies more than a resample shows.
+
+        With no signal its variance doubles, since each pair of rows then counts twice.
+        """
+        y, p, predicted, patients = map(np.concatenate, zip(*((x.y, x.p, x.predicted, x.patients) for x in parts)))
+        return cls(y, p, predicted, patients, math.sqrt(2) if len(parts) > 1 else 1.0)
 
     def subset(self, rows: Array) -> Predictions:
-        return Predictions(self.y[rows], self.p[rows], self.predicted[rows], self.patients[rows])
+        return Predictions(self.y[rows], self.p[rows], self.predicted[rows], self.patients[rows], self.widening)
 
     def scores(self) -> Scores:
         return {name: float(value[0]) for name, value in score(self.y, self.p, self.predicted).items()}
@@ -47,7 +54,11 @@ class Predictions:
     def resampled(self, seed: int, most: int = RESAMPLES) -> dict[str, Array]:
         """Every score on each resample. One seed gives every model of these rows the same resamples."""
         parts = [score(self.y, self.p, self.predicted, weights) for weights in self._weights(seed, most)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        widened = {
+            name: centre + self.widening * (np.concatenate([part[name] for part in parts]) - centre)
+            for name, centre in self.scores().items()
+        }
+        return {name: v.clip(0, None if name in ("log_loss", "brier") else 1) for name, v in widened.items()}
 
 
 def interval(resampled: Array) -> list[float]:
