@@ -63,7 +63,7 @@ class Rule:
         """A mistyped level would include everybody or nobody."""
         for clause in self.clauses:
             cells = frame[clause.columns[0]] if clause.test in ("=", "==", "!=") else None
-            if cells is not None and cells.dtype == "category":
+            if cells is not None and isinstance(cells.dtype, pd.CategoricalDtype):
                 levels = [key(level) for level in cells.cat.categories]
                 if key(clause.value) not in levels:
                     raise InputError(

@@ -113,8 +113,8 @@ def _stands_out(column: Association, runner_up: float) -> bool:
     return bool(abs(math.log(counts[0, 0] * counts[1, 1] / (counts[0, 1] * counts[1, 0]))) >= math.log(10))
 
 
-def _find_leaks(columns: list[Association]) -> dict[str, str]:
-    """By column, how it gives the outcome away. `columns` are the strongest first."""
+def _find_leaks(columns: list[Association]) -> tuple[dict[str, str], list[str]]:
+    """By column, how it gives the outcome away; and the lesser suspects. `columns` are the strongest first."""
     found, pairs = {}, max(1, sum((column.counts[1:].sum(1) > 0).sum() == 2 for column in columns))
     real = [column for column in columns if _beyond_chance(column.counts, len(columns))]
     for column in columns:
@@ -126,14 +126,14 @@ def _find_leaks(columns: list[Association]) -> dict[str, str]:
             found[column.name] = "by its value"
         elif how := _ruled_out(column, pairs):
             found[column.name] = how
-    company = any(column.strength >= DECISIVE for column in real)
     for column in real:  # Each is judged among the columns that remain once the stronger leaks are gone.
         rest = (other.strength for other in columns if other.name != column.name and other.name not in found)
         if column.name not in found:
-            if not (company and column.strength >= SUSPECT) and not _stands_out(column, next(rest, 0.0)):
+            if not _stands_out(column, next(rest, 0.0)):
                 break
-            found[column.name] = "by its value, once the stronger ones are removed" if found else "by its value"
-    return found
+            found[column.name] = "by its value"
+    company = real if any(column.strength >= DECISIVE for column in real) else []
+    return found, [column.name for column in company if column.strength >= SUSPECT and column.name not in found]
 
 
 def _one_outcome_levels(cells: pd.Series, y: Any, classes: Sequence[str]) -> list[str]:
@@ -166,15 +166,23 @@ def screen(frame: pd.DataFrame, y: Any, classes: Sequence[str], cleared: Sequenc
         views = [Association(name, np.stack([table.sum(1) - table[:, k], table[:, k]], 1), classes[k]) for k in judged]
         columns.append(max(views, key=lambda view: view.strength * _information(view.counts)[1]))
     columns.sort(key=lambda column: -column.strength)
-    found = _find_leaks([column for column in columns if column.name not in cleared])
+    found, suspects = _find_leaks([column for column in columns if column.name not in cleared])
     result = Screen(strongest=[{"column": column.name, "auc": column.auc} for column in columns])
     result.leaks = [row | {"how": found[row["column"]]} for row in result.strongest if row["column"] in found]
     if result.leaks:
-        each = "; ".join(f"{leak['column']!r} ({leak['how']}; AUC {leak['auc']:.2f} alone)" for leak in result.leaks)
+        each = ", ".join(f"{leak['column']!r} ({leak['how']}; AUC {leak['auc']:.2f})" for leak in result.leaks)
         result.warnings.append(
-            f"Suspected leak, as these columns give the outcome away: {each}. If they are not known at the time of "
+            f"Suspected leak: each of these alone gives the outcome away: {each}. If they are not known at the time of "
             f"prediction, set `drop: {_as_yaml([leak['column'] for leak in result.leaks])}`; list any that are "
             "under `not_leaks:`."
+        )
+    if suspects:
+        each = ", ".join(
+            f"{row['column']!r} ({row['auc']:.2f})" for row in result.strongest if row["column"] in suspects
+        )
+        result.warnings.append(
+            f"Leaks come in company, so check these strong columns too (with the AUC of each alone): {each}. "
+            f"If they also come too late, add them: `drop: {_as_yaml([*found, *suspects])}`."
         )
     for name, cells in frame.select_dtypes("category").items():
         if name not in found and name not in cleared and (pure := _one_outcome_levels(cells, y, classes)):

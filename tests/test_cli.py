@@ -120,14 +120,12 @@ def test_the_papers_feature_counts(tmp_path):
 
 
 def test_the_readmes_commands_and_code_run(tmp_path):
-    """All but `make`, which is what runs this."""
-    from caretune.datasets.demo import demo_table
-
+    """All but `make`, which is what runs this, on a stand-in for its table."""
     readme = (ROOT / "README.md").read_text()
-    for name in ("cohort.csv", "new_patients.csv"):
-        demo_table().to_csv(tmp_path / name, index=False)
+    for name in ("cervical.csv", "new_patients.csv"):
+        patients(600).rename(columns={"outcome": "Biopsy"}).to_csv(tmp_path / name, index=False)
     commands = re.findall(r"(?m)^(?:\$ )?caretune (.*?)(?: +#.*)?$", readme)
     shown = "".join(caretune(*shlex.split(command), cwd=tmp_path).stdout for command in commands)
     assert len(commands) >= 3 and "better than chance" in shown and (tmp_path / "risks.csv").exists()
     code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", readme))
-    assert "probability_malignant" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert "probability_yes" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)

@@ -71,11 +71,14 @@ def test_the_default_keeps_einsteins_lab_tests_and_include_finds_those_who_have_
     [
         ("risk_factors_cervical_cancer.csv", "Biopsy", {"Schiller", "Hinselmann", "Citology"}),
         ("iwendi_data.csv", "death", {"recov"}),
-        ("support2.csv", "hospdead", {"d.time", "death", "sfdm2", "dnr", "surv2m", "surv6m", "avtisst", "prg2m"}),
+        ("support2.csv", "hospdead", {"d.time", "death", "sfdm2"}),
     ],
 )
 def test_leaks_are_named(name, target, leaks):
-    assert {leak["column"] for leak in inspected(name, target=target)["leaks"]} >= leaks
+    found = inspected(name, target=target)
+    assert {leak["column"] for leak in found["leaks"]} >= leaks
+    lesser = ["dnr", "surv2m", "surv6m", "avtisst", "prg2m"] if name == "support2.csv" else []
+    assert all(f"'{column}'" in " ".join(found["warnings"]) for column in lesser)
 
 
 def test_the_cleaned_tasks_raise_few_alarms():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,16 +14,17 @@ import pandas as pd
 
 from ..datasets.cohort import Cohort, Rows, build_cohort, select_rows
 from ..datasets.encoding import ONE_HOT_LEVELS
-from ..datasets.errors import InputError, counted, listed, suggestion
+from ..datasets.errors import InputError, counted, listed
 from ..datasets.patients import shared_patients
 from ..datasets.reader import Reader
 from ..datasets.settings import Reading
-from ..datasets.source import Data, Source, existing
+from ..datasets.source import Data, Source
 from ..datasets.splits import Split, choose_validation, make_splits
 from ..datasets.table import with_exact_names
-from ..models.problem import TRAINER_KEYS, Config, Outcome, Shape, digest
+from ..models.problem import Config, Outcome, Shape, digest
 from .grid import check_size, configurations
 from .hyperparameters import with_defaults
+from .modules import module_sources
 from .presets import resolve_grids, with_preset_settings
 from .schedule import Pack, expected_rungs, rung_fractions, trainings_of
 from .study import Study
@@ -50,29 +50,6 @@ def open_cohort(
     return study, source, build_cohort(source, study, start_ray)
 
 
-def _module_sources(study: Study) -> dict[str, str]:
-    """Each user's module as text, once it is known to load and to take the study's keys."""
-    sources = {}
-    for family, reference in study.modules.items():
-        from ..models.custom import module_class, own_traceback
-
-        path, name = existing(reference.rsplit(":", 1)[0]), Path(reference).name
-        sources[family] = path.read_text(encoding="utf-8-sig")
-        try:
-            signature = inspect.signature(module_class(name, sources[family]))
-        except Exception as error:
-            raise InputError(f"Cannot load {name}:\n{own_traceback(error, name)}") from None
-        keys = {key for grid in study.grids for key in grid.get(family, {})} - TRAINER_KEYS
-        try:
-            signature.bind_partial(0, 0, **dict.fromkeys(keys))
-            signature.bind(0, 0, **dict.fromkeys(keys))
-        except TypeError as error:
-            unknown = sorted(keys - set(signature.parameters))
-            hint = suggestion(unknown[0], [*list(signature.parameters)[2:], *TRAINER_KEYS]) if unknown else ""
-            raise InputError(f"{name} is built from (features, classes, **its keys): {error}. {hint}".strip()) from None
-    return sources
-
-
 @dataclass(frozen=True)
 class Phase:
     """A phase as it can be foreseen: with the first configuration in place of the best so far."""
@@ -92,7 +69,7 @@ class Plan:
         self.test_data: Data | None = study.test if test is None else test
         for grid in study.grids:  # Refuses too large a grid before a large table is read.
             check_size(grid, study.sample)
-        self.sources = _module_sources(study)
+        self.sources = module_sources(study)
         study, self.source, self.cohort = open_cohort(with_preset_settings(study), frame, start_ray)
         assert self.cohort.rows is not None and self.cohort.labels is not None
         if self.cohort.undecided:

@@ -44,7 +44,8 @@ class Search:
         self.untried: Counter[str] = Counter()
         """By family, the shipped split's configurations that the time limit left with no result."""
         self.best = next(iter(ledger.latest(0)), None)
-        self.settled, self.worked = 0, 0.0
+        self.settled, self.arrived, self.worked = 0, 0, 0.0
+        self.credited: dict[int, float] = {}
 
     def run(self) -> bool:
         """Whether the search is complete."""
@@ -80,7 +81,7 @@ class Search:
         ]  # fmt: skip
         waiting = [pack for pack in packs if not self._is_done(stage, pack)]
         self.worked += sum(pack.seconds for pack in packs) - sum(pack.seconds for pack in waiting)
-        self.arrived = 0
+        self.arrived, self.credited = 0, {}
         if waiting and not self._out_of_time(0):
             workers = self.session.workers()
             jobs = assign(waiting, workers, self.shapes, merge=not self.watched)
@@ -110,14 +111,20 @@ class Search:
         if pack.split == 0:
             self.board.grow(pack.configs, parcel.curves)
         if not parcel.finished:
+            self._credit(job, min(parcel.seconds, 0.9 * pack.seconds))
             return
         if pack.split == 0 and parcel.outcomes:
             for outcome in parcel.outcomes:
                 self.board.settle(outcome)
             self.best = min(filter(None, [self.best, *parcel.outcomes]), key=self.ledger.rank)
         self.ledger.record(pack.split, stage, parcel)
-        self.worked += pack.seconds
         self.arrived += sum(self.watched or outcome.status != "pruned" for outcome in parcel.outcomes)
+        self._credit(job, pack.seconds)
+
+    def _credit(self, job: Job, seconds: float) -> None:
+        """Count so much of a job's estimated work as done."""
+        self.worked += seconds - self.credited.get(id(job), 0.0)
+        self.credited[id(job)] = seconds
         self._show()
 
     def _show(self) -> None:
