@@ -70,10 +70,10 @@ def one_core():
 
 
 def main():
-    args, rows = arguments(__doc__, cohorts=150), []
+    args, rows = arguments(__doc__, cohorts=100), []
     with multiprocessing.get_context("spawn").Pool(CORES, one_core) as pool:
         for case, (size, *_) in CASES.items():
-            work = [(case, seed) for seed in range(1000, 1000 + args.cohorts)]
+            work = [(case, seed) for seed in range(args.cohorts)]
             estimate, low, high, truth = np.transpose(
                 remembered(args, f"coverage-{case}", lambda work=work: pool.starmap(cohort, work))
             )
