@@ -1,10 +1,12 @@
 """The whole grid, with no early stopping, against the three peers."""
 
+from functools import partial
+
 from harness import (
     AXES,
     CORES,
     arguments,
-    median_of,
+    median_run,
     paper_study,
     points_of,
     print_table,
@@ -26,25 +28,29 @@ def scaled(result, factor):
     return result["seconds"] - busy + factor * sum(trial["ended"] - trial["began"] for trial in trials) / CORES
 
 
+def medians(args, data, family):
+    """Each tool's median run. The tools take turns, so that a drift in the machine's speed falls on all alike."""
+    sample = {family: SAMPLE}
+    tools = {peer: partial(run_peer, peer, paper_study(data, sample), points_of(sample)) for peer in PEERS}
+    tools |= {work: partial(run_caretune, paper_study(data, {family: WORK[work]})) for work in args.works}
+    turns = [
+        {name: remembered(args, f"grid-{family}-{name}-{turn}", measure) for name, measure in tools.items()}
+        for turn in range(args.repeats)
+    ]
+    return {name: median_run([turn[name] for turn in turns]) for name in tools}
+
+
 def main():
-    args = arguments(__doc__, families=["ann", "cnn", "rnn"], repeats=3, works=list(WORK))
-    data, rows = args.tasks / "cervical.csv", []
+    args, rows = arguments(__doc__, families=["ann", "cnn", "rnn"], repeats=3, works=list(WORK)), []
     for family in args.families:
-        sample = points_of({family: SAMPLE})
-        study = paper_study(data, {family: SAMPLE})
-
-        def once(name, measure, family=family):
-            return remembered(args, f"grid-{family}-{name}", lambda: median_of(args.repeats, measure))
-
-        peers = {peer: once(peer, lambda p=peer, s=study, points=sample: run_peer(p, s, points)) for peer in PEERS}
+        runs = medians(args, args.tasks / "cervical.csv", family)
         for work in args.works:
-            models = {family: WORK[work]}
-            ours = once(work, lambda models=models: run_caretune(paper_study(data, models)))
-            theirs = [scaled(peers[peer], len(points_of(models)) / len(sample)) for peer in PEERS]
+            ours, factor = runs[work], len(points_of({family: WORK[work]})) / len(points_of({family: SAMPLE}))
+            theirs = [scaled(runs[peer], factor) for peer in PEERS]
             training = ours["summary"]["search"]["training_seconds"] / CORES
             rows.append([
                 family, work, f"{ours['seconds']:.1f} s, {ours['gb']:.1f} GB", f"{training:.1f} s",
-                *(f"{seconds:,.0f} s, {peers[peer]['gb']:.1f} GB" for peer, seconds in zip(PEERS, theirs)),
+                *(f"{seconds:,.0f} s, {runs[peer]['gb']:.1f} GB" for peer, seconds in zip(PEERS, theirs)),
                 f"{min(theirs) / ours['seconds']:.1f}x", f"{min(theirs) / training:.1f}x",
             ])  # fmt: skip
     print_table(["Family", "Work", "caretune", "of which training", *PEERS, "Lead", "Lead in training"], rows)

@@ -4,7 +4,6 @@ import argparse
 import itertools
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -52,11 +51,8 @@ def remembered(args, name, measure):
     return result
 
 
-def median_of(repeats, measure):
-    """The repeat with the median time."""
-    results = [measure() for _ in range(repeats)]
-    middle = statistics.median_low(result["seconds"] for result in results)
-    return next(result for result in results if result["seconds"] == middle)
+def median_run(results):
+    return sorted(results, key=lambda result: result["seconds"])[(len(results) - 1) // 2]
 
 
 def timed(*command):

@@ -10,7 +10,7 @@ import pyarrow.csv
 from harness import (
     CARETUNE,
     arguments,
-    median_of,
+    median_run,
     paper_study,
     points_of,
     print_table,
@@ -96,10 +96,12 @@ def fixed_costs(tasks):
     study = paper_study(tasks / "cervical.csv", {"ann": ONE})
     imports = "import torch, pandas, sklearn.ensemble"
     return {
-        "A run of one configuration": median_of(3, lambda: run_caretune(study)),
-        "A Ray Tune script of one trial": median_of(3, lambda: run_peer("ray-tune", study, points_of({"ann": ONE}))),
-        "`--help`": median_of(5, lambda: timed(CARETUNE, "--help")),
-        f"`{imports}`": median_of(3, lambda: timed(sys.executable, "-c", imports)),
+        "A run of one configuration": median_run([run_caretune(study) for _ in range(3)]),
+        "A Ray Tune script of one trial": median_run(
+            [run_peer("ray-tune", study, points_of({"ann": ONE})) for _ in range(3)]
+        ),
+        "`--help`": median_run([timed(CARETUNE, "--help") for _ in range(5)]),
+        f"`{imports}`": median_run([timed(sys.executable, "-c", imports) for _ in range(3)]),
     }
 
 
