@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from caretune.datasets.passes import LocalBlocks
 from caretune.models.scores import ranking_scores
-from caretune.tuning import development, runner
+from caretune.tuning import development, matrices
 from caretune.tuning.ledger import Ledger
 from caretune.tuning.plan import Plan
 from caretune.tuning.reporting.evaluation import interval
@@ -43,7 +43,7 @@ def cohort(case, seed):
     random = np.random.default_rng(seed)
     settings = {"target": "target", "validation": validation, "models": MODELS, "blend": True, "seed": seed}
     plan = Plan(make_study(None, settings), simulate(random, rows, strength))
-    encoded = development.encode_splits(plan, runner._prepare(plan)[0])
+    encoded = matrices.encode_splits(plan, matrices.prepare_splits(plan)[0])
     with tempfile.TemporaryDirectory() as scratch:
         ledger = Ledger(Path(scratch, "ledger"), "log_loss", development.BLENDED_LEADERS)
         for split, each in enumerate(encoded):
@@ -66,7 +66,7 @@ def one_core():
     import torch  # noqa: F401
 
     threadpool_limits(1)
-    development.RayBlocks = lambda blocks: LocalBlocks(lambda: blocks)
+    matrices.RayBlocks = lambda blocks: LocalBlocks(lambda: blocks)
 
 
 def main():

@@ -40,13 +40,13 @@ ONE = {
 }
 PREPARE = """
 import sys
-from caretune.tuning import development, runner
+from caretune.tuning import matrices
 from caretune.tuning.plan import Plan
 from caretune.tuning.session import Session
 from caretune.tuning.study import make_study
 with Session() as session:
     plan = Plan(make_study(sys.argv[1], {"target": "target"}), start_ray=session.start)
-    development.encode_splits(plan, session.start_during(lambda: runner._prepare(plan))[0])
+    matrices.encode_splits(plan, session.start_during(lambda: matrices.prepare_splits(plan))[0])
 """
 FROM_PYTHON = """
 import sys, pandas

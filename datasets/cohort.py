@@ -34,6 +34,7 @@ class Rows:
 
 @dataclass
 class Cohort:
+    source: Source
     table: Table
     predictors: list[str]
     left_out: dict[str, str]
@@ -148,6 +149,7 @@ def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[]
     _check_levels(table, predictors)
     identifiers = [name for name, kind in table.kinds.items() if kind == "identifier" and name != settings.site]
     cohort = Cohort(
+        source,
         table,
         predictors,
         {name: reason for name, reason in reasons.items() if reason},
@@ -155,6 +157,8 @@ def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[]
         [parse_rule(text, source.names, predictors) for text in settings.include],
         notes=source.notes + [f"{name!r}: {remark}." for name, remark in table.remarks.items() if name in predictors],
     )
+    if not source.headed and settings.columns is None:
+        cohort.notes.insert(0, "There is no header, so the columns are column_1 and so on; `columns:` names them.")
     for rule in cohort.rules:
         rule.check_levels(table.frame)
     if settings.time and cohort.identifier is None:

@@ -20,8 +20,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .errors import InputError
+from .files import File
 from .layout import HEAD_ROWS, find_layout
-from .part import File, Part, from_rows
+from .part import Part, from_rows
 from .settings import Reading
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]

@@ -11,13 +11,10 @@ import pyarrow as pa
 
 from .cells import find_column, name_key
 from .errors import InputError, listed
+from .files import STATISTICS, File
 from .layout import HEAD_ROWS, PREAMBLE_ROWS, find_layout
-from .part import File, Part, block_rows, from_rows, slices
+from .part import Part, block_rows, from_rows, slices
 from .settings import Reading
-
-STATISTICS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta", ".sas7bdat": "read_sas7bdat",
-              ".xpt": "read_xport"}  # fmt: skip
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def _arrow(column: pd.Series) -> pa.Array:

@@ -1,7 +1,4 @@
-"""Finds columns that give the outcome away, and categories that look like sites with one outcome.
-
-A column's strength is the share of the outcome's entropy that it explains alone, less what chance would.
-"""
+"""Finds columns that give the outcome away, and categories that look like sites with one outcome."""
 
 from __future__ import annotations
 
@@ -13,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .association import Association, associations, beyond_chance, log_chance_of_none, strength_of
 from .errors import listed
-from .missing_care import sample_rows
+from .splits import sample_rows
 
 SCREENED_ROWS = 20_000
 DECISIVE = 0.45
@@ -24,70 +22,12 @@ SUSPECT = 0.16  # Leaks come in company: beside a decisive one, this much is eno
 SIZEABLE = 20
 
 
-@dataclass(frozen=True)
-class Association:
-    """One column against the one class that it says most about."""
-
-    name: str
-    counts: Any
-    """(levels, 2): the other rows and the class's rows. The first level is the empty cells."""
-    label: str
-
-    @property
-    def strength(self) -> float:
-        return _strength(self.counts)
-
-    @property
-    def auc(self) -> float:
-        """Of scoring each row by its level's rate."""
-        others, events = self.counts[np.argsort(self.counts[:, 1] / np.maximum(self.counts.sum(1), 1))].T
-        return float((events * (np.cumsum(others) - others / 2)).sum() / (events.sum() * others.sum()))
-
-
 @dataclass
 class Screen:
     leaks: list[dict[str, Any]] = field(default_factory=list)
     strongest: list[dict[str, Any]] = field(default_factory=list)
     """Every column, the strongest first."""
     warnings: list[str] = field(default_factory=list)
-
-
-def _information(counts: Any) -> tuple[float, float, int]:
-    """The G statistic, its largest possible value, and its degrees of freedom."""
-    counts = counts[counts.sum(1) > 0]
-    totals = counts.sum(0)
-    expected = np.outer(counts.sum(1), totals) / totals.sum()
-    g = 2 * (counts * np.log(np.maximum(counts, 1) / expected)).sum()
-    return float(g), float(-2 * (totals * np.log(totals / totals.sum())).sum()), len(counts) - 1
-
-
-def _strength(counts: Any) -> float:
-    g, most, freedom = _information(counts)
-    return max(0.0, (g - freedom) / most)
-
-
-def _beyond_chance(counts: Any, tests: int) -> bool:
-    """A chi-squared tail bound at 5%, over all the tests."""
-    g, _, freedom = _information(counts)
-    tail = math.log(20 * tests)
-    return g > freedom + 2 * math.sqrt(freedom * tail) + 2 * tail
-
-
-def _log_chance_of_none(level: int, events: int, rows: int) -> float:
-    """That `level` rows drawn at random hold none of the events."""
-    ways = math.lgamma(rows - events + 1) - math.lgamma(rows - events - level + 1)
-    return ways - math.lgamma(rows + 1) + math.lgamma(rows - level + 1)
-
-
-def _levels(cells: pd.Series) -> Any:
-    """0 for an empty cell; else the category, the value if there are few, or the decile."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.nunique() <= 10:
-        return pd.factorize(cells)[0] + 1
-    values = cells.to_numpy(float)
-    edges = np.unique(np.nanquantile(values, np.linspace(0.1, 0.9, 9)))
-    tied = edges[(values[:, None] == edges).mean(0) > 0.05]  # Such as the zeros of a count: a level of their own.
-    level = np.searchsorted(edges, values) + np.searchsorted(tied, values, side="right")
-    return np.where(np.isnan(values), 0, level + 1)
 
 
 def _ruled_out(column: Association, pairs: int) -> str:
@@ -99,7 +39,7 @@ def _ruled_out(column: Association, pairs: int) -> str:
             size, total = int(level.sum()), int(counts[:, side].sum())
             telling = size * total / rows >= 60 and size >= rows / 20 and level[side] <= 0.002 * size * total / rows
             if index and two_valued and size and not level[side]:
-                telling = telling or _log_chance_of_none(size, total, rows) < math.log(0.002 / pairs)
+                telling = telling or log_chance_of_none(size, total, rows) < math.log(0.002 / pairs)
             if telling and (two_valued or len(counts) <= 8 or not index):
                 return f"{'being empty' if not index else 'one of its values'} {how} goes with {column.label!r}"
     return ""
@@ -116,13 +56,13 @@ def _stands_out(column: Association, runner_up: float) -> bool:
 def _find_leaks(columns: list[Association]) -> tuple[dict[str, str], list[str]]:
     """By column, how it gives the outcome away; and the lesser suspects. `columns` are the strongest first."""
     found, pairs = {}, max(1, sum((column.counts[1:].sum(1) > 0).sum() == 2 for column in columns))
-    real = [column for column in columns if _beyond_chance(column.counts, len(columns))]
+    real = [column for column in columns if beyond_chance(column.counts, len(columns))]
     for column in columns:
         gaps = np.stack([column.counts[0], column.counts[1:].sum(0)])
         decisive = column.strength >= DECISIVE or (len(column.counts) <= 21 and column.auc >= DECISIVE_AUC)
-        if _strength(gaps) >= DECISIVE_GAPS and _beyond_chance(gaps, len(columns)):
+        if strength_of(gaps) >= DECISIVE_GAPS and beyond_chance(gaps, len(columns)):
             found[column.name] = "by being empty"
-        elif decisive and _beyond_chance(column.counts, len(columns)):
+        elif decisive and beyond_chance(column.counts, len(columns)):
             found[column.name] = "by its value"
         elif how := _ruled_out(column, pairs):
             found[column.name] = how
@@ -143,7 +83,7 @@ def _one_outcome_levels(cells: pd.Series, y: Any, classes: Sequence[str]) -> lis
     for level, counts in sizeable.iterrows():
         size, label = int(counts.sum()), int(counts.idxmax())
         others = len(y) - int(totals[label])
-        if counts.max() == size and _log_chance_of_none(size, others, len(y)) < math.log(1e-4 / len(sizeable)):
+        if counts.max() == size and log_chance_of_none(size, others, len(y)) < math.log(1e-4 / len(sizeable)):
             found.append(f"all {size} rows of {level!r} are {classes[label]!r}")
     return found if len(table) > 2 else []
 
@@ -156,16 +96,7 @@ def screen(frame: pd.DataFrame, y: Any, classes: Sequence[str], cleared: Sequenc
     """Screen every column of `frame` on the rows at `among`. The `cleared` ones are ranked, and never called leaks."""
     rows = among[sample_rows(y[among], SCREENED_ROWS)]
     frame, y = frame.iloc[rows], y[rows]
-    sizes = np.bincount(y, minlength=len(classes))
-    judged = [k for k in ([1] if len(classes) == 2 else range(len(classes))) if 5 <= sizes[k] < len(y)]
-    columns = []
-    for name, cells in frame.items() if judged else ():
-        levels = _levels(cells)
-        table = np.bincount(levels * len(classes) + y, minlength=(levels.max() + 1) * len(classes))
-        table = table.reshape(-1, len(classes))
-        views = [Association(name, np.stack([table.sum(1) - table[:, k], table[:, k]], 1), classes[k]) for k in judged]
-        columns.append(max(views, key=lambda view: view.strength * _information(view.counts)[1]))
-    columns.sort(key=lambda column: -column.strength)
+    columns = associations(frame, y, classes)
     found, suspects = _find_leaks([column for column in columns if column.name not in cleared])
     result = Screen(strongest=[{"column": column.name, "auc": column.auc} for column in columns])
     result.leaks = [row | {"how": found[row["column"]]} for row in result.strongest if row["column"] in found]

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..models.scores import macro_auc
 from .encoding import Encoder, missing_share
 from .settings import Care
+from .splits import sample_rows
 
 FEWEST_OF_A_CLASS = 20
-SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -27,27 +28,11 @@ class Selection:
         return missing_share(frame, self.columns) <= self.max_row_missing + 1e-9
 
 
-def sample_rows(y: Any, most: int = SAMPLE_ROWS) -> Any:
-    """At most about `most` positions, evenly spread within each class, and at least 100 of a class that has them."""
-    by_class = [np.flatnonzero(y == label) for label in np.unique(y)]
-    sizes = [min(len(rows), max(100, round(most * len(rows) / len(y)))) for rows in by_class]
-    return np.sort(np.concatenate([rows[np.arange(n) * len(rows) // n] for rows, n in zip(by_class, sizes)]))
-
-
 def _relaxed(shares: Any, y: Any, limit: float) -> float:
     """The lowest limit, from this one up, that leaves enough rows of every class."""
     if y is None:
         return limit
     return max(limit, *(float(np.sort(shares[y == label])[:FEWEST_OF_A_CLASS][-1]) for label in np.unique(y)))
-
-
-def auc(y: Any, scores: Any) -> float:
-    """Of scores (rows, classes), by ranks: the mean over classes, one against the rest."""
-    from scipy.stats import rankdata
-
-    events = y[:, None] == np.arange(scores.shape[1])
-    count = events.sum(0)
-    return float(np.mean(((rankdata(scores, axis=0) * events).sum(0) / count - (count + 1) / 2) / (len(y) - count)))
 
 
 def _importances(frame: pd.DataFrame, y: Any, names: Sequence[str], seed: int) -> dict[str, float]:
@@ -67,11 +52,11 @@ def _importances(frame: pd.DataFrame, y: Any, names: Sequence[str], seed: int) -
             weights = np.stack([lasso.fit(x, y == label).coef_[0] for label in range(y.max() + 1)], axis=1)
         forest = RandomForestClassifier(40, min_samples_leaf=3, oob_score=True, random_state=seed).fit(x, y)
     scores, lost = x @ weights, np.zeros(len(encoder.features))
-    whole = auc(y, scores)
+    whole = macro_auc(y, scores)
     for feature in np.unique(owners[weights.any(1)]):
-        lost[feature] = max(0, whole - auc(y, scores - x[:, owners == feature] @ weights[owners == feature]))
+        lost[feature] = max(0, whole - macro_auc(y, scores - x[:, owners == feature] @ weights[owners == feature]))
     gini = np.bincount(owners, forest.feature_importances_)
-    merit = whole * lost / (lost.sum() or 1) + auc(y, forest.oob_decision_function_) * gini
+    merit = whole * lost / (lost.sum() or 1) + macro_auc(y, forest.oob_decision_function_) * gini
     return dict(zip(encoder.names, merit.tolist()))
 
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .cells import MISSING, NOT_A_MEASURE, is_date, key, read_number, spelling, tidy
-from .survey import PLAIN, Column
+from .survey import Column
+from .tally import PLAIN
 
 LARGEST = 1e30  # Far past any measure, and safe in float32.
 NO_TEXT = pa.scalar(None, pa.string())

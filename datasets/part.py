@@ -4,33 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 
 import pyarrow as pa
 import pyarrow.fs
 
 BLOCK_CELLS = 2_000_000
-
-
-@dataclass(frozen=True)
-class File:
-    system: pyarrow.fs.FileSystem
-    path: str
-
-    @property
-    def name(self) -> str:
-        return PurePath(self.path).name
-
-    @property
-    def suffix(self) -> str:
-        return PurePath(self.name.lower().removesuffix(".gz")).suffix
-
-    def open(self) -> pa.NativeFile:
-        return self.system.open_input_stream(self.path)
-
-    def chunks(self) -> Iterator[bytes]:
-        with self.open() as stream:
-            yield from iter(lambda: stream.read(2**20), b"")
 
 
 @dataclass

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..models.scores import macro_auc
 from .encoding import Encoder
-from .missing_care import auc, sample_rows, select
+from .missing_care import select
 from .settings import Care
-from .splits import deal
+from .splits import deal, sample_rows
 
 FOLDS = 3
 EVERYTHING = "keep everything"
@@ -66,7 +67,7 @@ def compare_policies(
             predicted[name][held] = fitted[same]
             kept[name] = kept[name] + np.array([len(selection.columns), complete.mean()]) / len(np.unique(fold))
     losses = {name: -np.log(np.maximum(p[np.arange(len(y)), y], 1e-6)) for name, p in predicted.items()}
-    aucs = {name: auc(y, p) for name, p in predicted.items()}
+    aucs = {name: macro_auc(y, p) for name, p in predicted.items()}
 
     def is_better(name: str) -> bool:
         gain = losses[EVERYTHING] - losses[name]

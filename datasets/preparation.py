@@ -13,10 +13,10 @@ import pyarrow as pa
 from .cohort import Rows
 from .encoding import Encoder, missing_share
 from .errors import InputError
-from .missing_care import Selection, sample_rows, select
+from .missing_care import Selection, select
 from .policies import compare_policies
 from .settings import Care, TableSettings
-from .splits import Split
+from .splits import Split, sample_rows
 
 FITTED_ROWS = 100_000  # Shares, medians and levels are settled long before this.
 MAX_MATRIX_CELLS = 1_000_000_000
@@ -65,3 +65,11 @@ def trusted_share(frame: pd.DataFrame, preparation: Preparation) -> float:
     """How empty a new row may be: as empty as 99% of development rows at most, and within the row rule."""
     shares = missing_share(frame, preparation.encoder.names)
     return min(max(float(np.quantile(shares, 0.99)), 0.5), max(preparation.selection.max_row_missing, 0.5), 0.9999)
+
+
+def fate(name: str, left_out: dict[str, str], preparation: Preparation | None) -> str:
+    if name in left_out:
+        return left_out[name] if left_out[name] == "the target" else f"left out: {left_out[name]}"
+    if preparation is None or name in preparation.encoder.names:
+        return "kept"
+    return "left out: constant" if name in preparation.selection.columns else "left out: Missing Care"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,13 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from .cells import matching_column
+from .cohort import Cohort
 from .eligibility import Rule
 from .errors import InputError, listed
 from .parsing import parse_block, to_frame
 from .patients import filled_down, first_values
-from .settings import LaterReading, Reading, Time
+from .settings import LaterReading, Reading, TableSettings, Time
 from .source import Data, Source
-from .survey import Cells, Column, add_up, settle, tally_block
+from .survey import Cells, Column, settle
+from .tally import add_up, tally_block
 
 AS_WRITTEN = "\0identifier"  # The frame's column of identifiers as the file spells them.
 
@@ -34,6 +36,24 @@ class Reader:
     identifier: Column | None = None
     time: Time | None = None
     rules: list[Rule] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cohort: Cohort, settings: TableSettings, names: Sequence[str]) -> Reader:
+        """For a file that has these of the cohort's columns, and those that choose its rows."""
+        needed = {*names, *(name for rule in cohort.rules for clause in rule.clauses for name in clause.columns)}
+        if settings.time:
+            needed |= {settings.time.column, cohort.identifier or ""}
+        columns = cohort.table.columns
+        return cls(
+            [column for name, column in columns.items() if name in needed],
+            cohort.source.names,
+            cohort.source.header,
+            str(settings.target),
+            Reading(**settings.model_dump(include=set(Reading.model_fields))),
+            columns[cohort.identifier] if cohort.identifier else None,
+            settings.time,
+            cohort.rules,
+        )
 
     def open(self, data: Data, stated: dict[str, Any] | None = None) -> Opened:
         """`stated` are reading settings for this file. The training file's apply only where it needs them."""
@@ -98,7 +118,7 @@ class Opened:
         for names, less in ((reader.names, ""), ([n for n in reader.names if n != reader.target], ", less its target")):
             if len(names) == len(source.names):
                 source.rename(names)
-                source.notes[-1] = f"There is no header, so the columns are taken to be the training file's{less}."
+                source.notes.append(f"There is no header, so the columns are taken to be the training file's{less}.")
                 return
         raise InputError(
             f"{source.name} has no header, and {len(source.names)} columns where the training "

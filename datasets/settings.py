@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from .errors import InputError, suggestion
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant", "empty"]
 
@@ -100,3 +103,14 @@ class TableSettings(Reading):
         if isinstance(value, dict) and value and "method" not in value:
             return value | {"method": "importance" if "top" in value else "threshold"}
         return value
+
+
+def explain(error: ValidationError, known: Iterable[str]) -> InputError:
+    first = error.errors()[0]
+    where = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+    if first["type"] == "extra_forbidden":
+        nested = {"missing_care": Care.model_fields, "time": Time.model_fields}
+        choices = nested[str(first["loc"][0])] if len(first["loc"]) > 1 else known
+        return InputError(f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), choices)}")
+    given = "" if first["type"] == "missing" else f", not {first['input']!r}"
+    return InputError(f"{where}: {first['msg']}{given}.")

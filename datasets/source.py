@@ -17,47 +17,14 @@ import pyarrow.fs
 
 from . import formats
 from .cells import matching_column
-from .errors import InputError, listed, suggestion
+from .errors import InputError, listed
+from .files import PARQUET, STATISTICS, WORKBOOKS, File, list_files
 from .layout import is_total, unique_names
-from .part import File, Part
+from .part import Part
 from .settings import Reading
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MAX_COLUMNS = 20_000
-TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".arff")
-PARQUET = (".parquet", ".pq")
-
-
-def is_remote(data: object) -> bool:
-    return isinstance(data, str) and data.startswith("s3://")
-
-
-def existing(path: str | os.PathLike[str]) -> Path:
-    found = Path(path).expanduser()
-    if not found.exists():
-        beside = [entry.name for entry in found.parent.iterdir()] if found.parent.is_dir() else []
-        raise InputError(f"{str(path)!r} does not exist. {suggestion(found.name, sorted(beside))}".strip())
-    return found.absolute()
-
-
-def list_files(data: str | os.PathLike[str]) -> list[File]:
-    """A file, or a folder's tables in the order of their names."""
-    if is_remote(data):
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        system, path = pyarrow.fs.S3FileSystem(endpoint_override=endpoint), str(data).removeprefix("s3://").rstrip("/")
-    else:
-        system, path = pyarrow.fs.LocalFileSystem(), str(existing(data))
-    if system.get_file_info(path).type == pyarrow.fs.FileType.File:
-        return [File(system, path)]
-    entries = system.get_file_info(pyarrow.fs.FileSelector(path, allow_not_found=True))
-    visible = sorted((entry for entry in entries if entry.base_name[0] not in "._~"), key=lambda entry: entry.path)
-    if folders := [entry.base_name for entry in visible if not entry.is_file]:
-        raise InputError(f"{str(data)!r} holds folders ({listed(folders)}). Give a file, or a folder of parts only.")
-    known = (*TEXT, *PARQUET, *formats.WORKBOOKS, *formats.STATISTICS)
-    files = [file for file in (File(system, entry.path) for entry in visible) if file.suffix in known]
-    if not files:
-        raise InputError(f"There is no table at {str(data)!r}.")
-    return files
 
 
 @contextmanager
@@ -77,9 +44,9 @@ def _explained(name: str) -> Iterator[None]:
 def _read(file: File, reading: Reading, known: Collection[str]) -> Part:
     if file.suffix in PARQUET:
         return formats.read_parquet(file, reading, known)
-    if file.suffix in formats.WORKBOOKS:
+    if file.suffix in WORKBOOKS:
         return formats.read_workbook(file, reading, known)
-    if file.suffix in formats.STATISTICS:
+    if file.suffix in STATISTICS:
         return formats.read_statistics(file, reading, known)
     from .delimited import read_arff, read_delimited
 
@@ -121,8 +88,6 @@ class Source:
         self.orders = [self._order(name, part) for name, part in self.parts]
         if reading.columns is not None:
             self.rename(reading.columns)
-        elif not self.headed:
-            self.notes.append("There is no header, so the columns are column_1 and so on; `columns:` names them.")
 
     def _order(self, name: str, part: Part) -> list[int]:
         """Where each of the first part's columns is in this one."""

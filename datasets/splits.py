@@ -12,6 +12,8 @@ from .cohort import Rows
 from .errors import InputError, counted
 from .settings import TableSettings
 
+SAMPLE_ROWS = 5000
+
 ENOUGH_EVENTS = 50  # With fewer of the rarest class in a holdout, its scores are mostly luck.
 
 
@@ -42,8 +44,12 @@ def deal(y: Any, patients: Any, folds: int, seed: int) -> Any:
     return _queue(y, patients, seed) % folds
 
 
-def choose_validation(rows: Rows, settings: TableSettings) -> str:
-    """`auto` as one of the others."""
+def choose_validation(rows: Rows, settings: TableSettings, *, external: bool) -> str:
+    """`auto` as one of the others, or `external` if there is a test file."""
+    if external:
+        if settings.validation not in ("auto", "holdout") or settings.site or settings.date:
+            raise InputError("A test file is the validation, so the study cannot also hold out folds, sites or dates.")
+        return "external"
     for validation, column in (("sites", "site"), ("latest", "date")):
         if settings.validation == validation and getattr(settings, column) is None:
             raise InputError(f"validation: {validation} needs `{column}: COLUMN`.")
@@ -114,3 +120,10 @@ def make_splits(rows: Rows, classes: list[str], settings: TableSettings, validat
     if validation != "external" and len(np.unique(rows.y[np.any(masks, axis=0)])) < 2:
         raise InputError("The held-out rows are all of one class, so they cannot score a model. Raise `test_size:`.")
     return splits
+
+
+def sample_rows(y: Any, most: int = SAMPLE_ROWS) -> Any:
+    """At most about `most` positions, evenly spread within each class, and at least 100 of a class that has them."""
+    by_class = [np.flatnonzero(y == label) for label in np.unique(y)]
+    sizes = [min(len(rows), max(100, round(most * len(rows) / len(y)))) for rows in by_class]
+    return np.sort(np.concatenate([rows[np.arange(n) * len(rows) // n] for rows, n in zip(by_class, sizes)]))

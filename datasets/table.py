@@ -18,7 +18,8 @@ from .part import BLOCK_CELLS
 from .passes import Blocks, LocalBlocks, RayBlocks
 from .settings import Kind, TableSettings
 from .source import Source
-from .survey import Cells, Column, add_up, settle, tally_block
+from .survey import Cells, Column, settle
+from .tally import add_up, tally_block
 
 SMALL_CELLS = 5 * BLOCK_CELLS  # Up to here, reading a table takes less time than starting Ray.
 MAX_CELLS = 1_000_000_000

@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +14,7 @@ import numpy.typing as npt
 Array = npt.NDArray[Any]
 Weights = dict[str, Array]
 Status = Literal["complete", "pruned", "diverged", "failed"]
+STATUSES: tuple[Status, ...] = get_args(Status)  # The best first.
 
 NETWORKS = ("ann", "cnn", "rnn")
 CLASSICAL = ("extra_trees", "logistic", "boosting")

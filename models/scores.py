@@ -6,11 +6,14 @@ every score to scikit-learn's.
 
 from __future__ import annotations
 
+from typing import Literal, get_args
+
 import numpy as np
 
 from .problem import Array
 
-SELECTION = ("log_loss", "auc", "average_precision", "f1", "accuracy")
+Metric = Literal["log_loss", "auc", "average_precision", "f1", "accuracy"]
+SELECTION: tuple[Metric, ...] = get_args(Metric)
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -47,6 +50,11 @@ def ranking_scores(event: Array, risk: Array, weights: Array | None = None) -> t
 def scored_classes(classes: int) -> list[int]:
     """The classes whose one-against-the-rest scores are averaged."""
     return [1] if classes == 2 else list(range(classes))
+
+
+def macro_auc(y: Array, risks: Array) -> float:
+    """Of any scores (rows, classes) that rise with the chance of their class."""
+    return float(np.mean([ranking_scores(y == k, risks[:, k])[0] for k in scored_classes(risks.shape[1])]))
 
 
 def score(y: Array, p: Array, predicted: Array, weights: Array | None = None) -> dict[str, Array]:

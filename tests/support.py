@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 import yaml
 
+from caretune.datasets.cohort import build_cohort
 from caretune.models.families import trainer_for
 from caretune.models.problem import Config, Problem, Shape
 from caretune.tuning.hyperparameters import FAMILIES
-from caretune.tuning.plan import open_cohort
+from caretune.tuning.plan import open_source
 from caretune.tuning.schedule import trainings_of
 from caretune.tuning.study import make_study
 
@@ -59,7 +60,8 @@ def patients(rows=300, seed=0, classes=2):
 
 
 def cohort_of(data, **settings):
-    return open_cohort(make_study(data, settings), data if isinstance(data, pd.DataFrame) else None)[2]
+    study, source = open_source(make_study(data, settings), data if isinstance(data, pd.DataFrame) else None)
+    return build_cohort(source, study)
 
 
 def write_study(folder, table, settings):

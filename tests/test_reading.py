@@ -143,14 +143,15 @@ def test_what_first_appears_after_the_first_mebibyte_is_read(tmp_path, monkeypat
 
 
 def test_ray_data_reads_a_large_table_as_this_process_does(ray_session, tmp_path, monkeypatch):
-    from caretune.tuning.plan import open_cohort
+    from caretune.tuning.plan import open_source
     from caretune.tuning.study import make_study
 
     write_parts(frame := clinic(1), tmp_path / "parts")
     expected = read(frame)
     monkeypatch.setattr(table, "SMALL_CELLS", 10)
     started = []
-    found = open_cohort(make_study(tmp_path / "parts", {}), start_ray=lambda: started.append(True))[2].table
+    study, source = open_source(make_study(tmp_path / "parts", {}))
+    found = table.read_table(source, study, start_ray=lambda: started.append(True))
     assert started and found.kinds == expected.kinds
     pd.testing.assert_frame_equal(found.frame, expected.frame, check_dtype=False, check_categorical=False)
 

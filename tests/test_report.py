@@ -8,7 +8,8 @@ import pytest
 from support import caretune, patients
 
 from caretune.tuning import load, runner
-from caretune.tuning.reporting.page import compare, write_report
+from caretune.tuning.reporting.comparison import compare
+from caretune.tuning.reporting.page import write_report
 from caretune.tuning.reporting.terminal import print_run
 from caretune.tuning.sheets import write_table
 

@@ -3,8 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from caretune.datasets.missing_care import auc
-from caretune.models.scores import choose_threshold, decide, score
+from caretune.models.scores import choose_threshold, decide, macro_auc, score
 from caretune.tuning.reporting import diagnostics
 from caretune.tuning.reporting.evaluation import Predictions, interval
 
@@ -38,7 +37,7 @@ def test_every_score_is_scikit_learns(seed, classes):
             values = metrics.precision_recall_fscore_support(y, predicted, average=kind, **by)
             theirs |= {prefix + name: value for name, value in zip(("precision", "recall", "f1"), values)}
         assert {name: values[row] for name, values in ours.items()} == pytest.approx(theirs)
-    assert auc(y, p) == pytest.approx(ours["auc"][0])
+    assert macro_auc(y, p) == pytest.approx(ours["auc"][0])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..datasets.errors import InputError, counted
+from ..datasets.errors import InputError, counted, printable
 
 BEGUN = time.time()
 app = typer.Typer(
@@ -118,7 +118,7 @@ def run(
         assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
     )
     if dry_run:
-        from .inspection import print_dry_run
+        from .dry_run import print_dry_run
         from .study import make_study
 
         print_dry_run(make_study(data, settings))
@@ -138,7 +138,6 @@ def predict(
 ) -> None:
     """Score a file with a saved model: one row a patient, in order."""
     from .predictor import load
-    from .progress import printable
     from .sheets import write_table
 
     out, notes = out.expanduser(), list[str]()
@@ -156,7 +155,8 @@ def predict(
 def report(runs: Annotated[list[Path], typer.Argument(metavar="RUN...")], out: Out = None) -> None:
     """Rebuild one run's report, finished or not, or merge several runs into a comparison."""
     from .folder import run_folder
-    from .reporting.page import compare, write_report
+    from .reporting.comparison import compare
+    from .reporting.page import write_report
     from .reporting.terminal import print_comparison
 
     folders = list(dict.fromkeys(run_folder(folder).resolve() for folder in runs))
@@ -213,7 +213,6 @@ def submit(
 
 
 def _fail(message: object, status: int) -> int:
-    from .progress import printable
 
     print(printable(str(message)), file=sys.stderr)
     return status

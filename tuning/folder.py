@@ -1,9 +1,8 @@
-"""The run folder: whose it is, who may write it, and writing it without ever leaving half a file."""
+"""The run folder: whose it is, and who may write it."""
 
 from __future__ import annotations
 
 import json
-import math
 import os
 import re
 import sqlite3
@@ -17,55 +16,16 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from ..datasets.errors import InputError
-from ..datasets.source import existing
+from ..datasets.files import existing
 from ..models.problem import digest
+from .storage import FORMAT_VERSION, PARTIAL, read_json, write_json
 
-FORMAT_VERSION = 1
 LEDGER = "search.sqlite"
-_LOCK, _PARTIAL = ".lock", ".partial"
+_LOCK = ".lock"
 
 
 class RunError(RuntimeError):
     """A run that could not finish, through no mistake in its input."""
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path, which takes the place of `path` if all goes well."""
-    partial = path.with_name(f".{path.name}{_PARTIAL}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
-    """A score that is not defined is null."""
-    write_text(path, json.dumps(_finite(value), indent=indent, ensure_ascii=False) + "\n")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-    except ValueError:
-        raise InputError(f"{path} is damaged: it is not JSON.") from None
-    if content.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a later caretune, in format {content['format_version']}. Upgrade.")
-    return content
 
 
 def run_folder(path: str | os.PathLike[str]) -> Path:
@@ -90,13 +50,20 @@ def _differences(old: Any, new: Any, where: str = "") -> Iterator[str]:
         )
 
 
-def _check_owner(path: Path, identity: Mapping[str, Any]) -> None:
-    if (path / "run.json").exists():
-        if changes := list(_differences(read_json(path / "run.json")["identity"], json.loads(json.dumps(identity)))):
-            shown = "\n".join(changes[:10])
-            raise InputError(f"{path} holds another run, and is left as it is. Give another --out.\n{shown}")
-    elif path.is_file() or any(e.name != _LOCK and not e.name.endswith(_PARTIAL) for e in path.glob("*")):
+def check_usable(path: Path) -> None:
+    """A run's folder is new, empty or a run's already."""
+    taken = path.is_file() or any(entry.name != _LOCK and not entry.name.endswith(PARTIAL) for entry in path.glob("*"))
+    if taken and not (path / "run.json").exists():
         raise InputError(f"{path} exists and is not a run folder. Give a new or empty folder as --out.")
+
+
+def _check_owner(path: Path, identity: Mapping[str, Any]) -> None:
+    check_usable(path)
+    if not (path / "run.json").exists():
+        return
+    if changes := list(_differences(read_json(path / "run.json")["identity"], json.loads(json.dumps(identity)))):
+        shown = "\n".join(changes[:10])
+        raise InputError(f"{path} holds another run, and is left as it is. Give another --out.\n{shown}")
 
 
 @contextmanager
@@ -119,6 +86,10 @@ def claimed(path: Path, identity: Mapping[str, Any]) -> Iterator[None]:
         ) from error
 
 
+def read_trials(folder: Path) -> pd.DataFrame:
+    return pd.read_csv(folder / "trials.csv", dtype={"layers": str})
+
+
 @dataclass(frozen=True)
 class Run:
     """A run that has a model."""
@@ -129,4 +100,4 @@ class Run:
 
     @classmethod
     def open(cls, path: Path) -> Run:
-        return cls(path, read_json(path / "summary.json"), pd.read_csv(path / "trials.csv", dtype={"layers": str}))
+        return cls(path, read_json(path / "summary.json"), read_trials(path))

@@ -1,4 +1,4 @@
-"""`caretune inspect` and `run --dry-run`: what a run would read and do, with nothing trained."""
+"""`caretune inspect`: what a run would read, and a starter study from it."""
 
 from __future__ import annotations
 
@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..datasets.cohort import Cohort
-from ..datasets.errors import InputError, counted, listed
+from ..datasets.cohort import Cohort, build_cohort
+from ..datasets.errors import InputError, counted, printable
+from ..datasets.files import is_remote
 from ..datasets.leaks import screen
-from ..datasets.preparation import Preparation, prepare
-from ..datasets.source import is_remote
+from ..datasets.preparation import Preparation, fate, prepare
 from ..datasets.splits import choose_validation, make_splits
-from .plan import Plan, open_cohort
+from .plan import open_source
 from .presets import with_preset_settings
-from .progress import printable
-from .reporting.data import fate
 from .reporting.terminal import print_table
 from .session import Session
 from .study import Study
-
-START_SECONDS, RUNG_SECONDS = 7, 2.5
 
 
 def _foresee(cohort: Cohort, study: Study, warnings: list[str]) -> tuple[Preparation | None, list[dict[str, Any]]]:
@@ -33,7 +29,7 @@ def _foresee(cohort: Cohort, study: Study, warnings: list[str]) -> tuple[Prepara
     rows, classes, preparation = cohort.rows, cohort.labels.classes, None
     development = np.arange(len(rows.y))
     try:
-        split = make_splits(rows, classes, study, "external" if study.test else choose_validation(rows, study))[0]
+        split = make_splits(rows, classes, study, choose_validation(rows, study, external=bool(study.test)))[0]
         development, preparation = split.development, prepare(rows, split, cohort.predictors, study)
     except InputError as error:
         warnings.append(str(error))
@@ -43,8 +39,9 @@ def _foresee(cohort: Cohort, study: Study, warnings: list[str]) -> tuple[Prepara
 
 
 def inspect(study: Study) -> dict[str, Any]:
+    study, source = open_source(with_preset_settings(study))
     with Session() as session:
-        study, _, cohort = open_cohort(with_preset_settings(study), start_ray=session.start)
+        cohort = build_cohort(source, study, session.start)
     frame, warnings = cohort.table.frame, cohort.notes + ([cohort.undecided] if cohort.undecided else [])
     preparation, leaks = _foresee(cohort, study, warnings)
     columns = []
@@ -114,47 +111,3 @@ def write_starter(path: Path, study: Study, found: dict[str, Any]) -> None:
             file.write(text)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. A study is never overwritten.") from None
-
-
-def print_dry_run(study: Study) -> None:
-    with Session() as session:
-        plan = Plan(study, start_ray=session.start)
-    warnings: list[str] = []
-    preparation, _ = _foresee(plan.cohort, plan.study, warnings)
-    kept = preparation.encoder.names if preparation else []
-    print(
-        f"{counted(len(plan.rows.y), 'row')}; {plan.validation} validation, with {counted(len(plan.splits), 'split')}."
-    )
-    print(f"Columns kept: {len(kept)} of {len(plan.cohort.table.columns) - 1}: {listed(kept, 200)}.\n")
-    rows = []
-    for number, phase in enumerate(plan.phases, 1):
-        for rung, packs in enumerate(phase.rungs, 1):
-            for family in dict.fromkeys(config.model for config in phase.configs):
-                if own := [pack for pack in packs if pack.trainings[0].config.model == family]:
-                    epochs = max(training.epochs for pack in own for training in pack.trainings)
-                    seconds = sum(pack.seconds for pack in own)
-                    rows.append(
-                        [
-                            number,
-                            rung,
-                            family,
-                            sum(len(pack.configs) for pack in own),
-                            len(own),
-                            epochs or "",
-                            f"{seconds:,.1f}",
-                        ]
-                    )
-    print_table(["Phase", "Rung", "Family", "Configurations", "Packs", "Epochs", "Core seconds"], rows)
-    cores, rungs = os.cpu_count() or 1, [rung for phase in plan.phases for rung in phase.rungs if rung]
-    seconds = START_SECONDS + sum(
-        RUNG_SECONDS
-        + max(len(plan.splits) * sum(pack.seconds for pack in rung) / cores, *(pack.seconds for pack in rung))
-        for rung in rungs
-    )
-    configs = sum(len(phase.configs) for phase in plan.phases)
-    print(
-        f"{counted(configs, 'configuration')} a split, in {counted(sum(map(len, rungs)), 'pack')} and "
-        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s."
-    )
-    for warning in plan.cohort.notes + warnings:
-        print(printable(f"- {warning}"))

@@ -6,7 +6,7 @@ import inspect
 from pathlib import Path
 
 from ..datasets.errors import InputError, suggestion
-from ..datasets.source import existing
+from ..datasets.files import existing
 from ..models.problem import TRAINER_KEYS
 from .study import Study
 

@@ -9,18 +9,23 @@ from typing import Any
 
 from ..datasets.errors import InputError, suggestion
 from ..datasets.paper import TABLES, fetch
-from .folder import Run, read_json
-from .reporting.page import number
-from .reporting.terminal import print_table
+from .folder import Run
+from .reporting.rendering import SCORE_NAMES, number
+from .reporting.terminal import held_out_scores, print_table
 from .runner import tune
+from .storage import read_json
 
-# Accuracy, precision, recall and F1, as far as the paper gives them.
-PUBLISHED = {
-    "wuhan": {"rnn": "0.98 0.98 0.98 0.98", "ann": "0.96 0.97 0.97 0.97", "cnn": "0.95 0.95 0.95 0.95",
-              "extra_trees": "0.94 0.98 0.95 0.97"},
-    "einstein": {"shipped model": "0.9155 0.9135 - -"},
-    "cervical": {"ann": "0.95 - - -"},
-}  # fmt: skip
+# As far as the paper gives them, in the order of SCORES. Its precision, recall and F1 seem to be the weighted ones.
+PUBLISHED: dict[str, dict[str, tuple[float, ...]]] = {
+    "wuhan": {
+        "rnn": (0.98, 0.98, 0.98, 0.98),
+        "ann": (0.96, 0.97, 0.97, 0.97),
+        "cnn": (0.95, 0.95, 0.95, 0.95),
+        "extra_trees": (0.94, 0.98, 0.95, 0.97),
+    },
+    "einstein": {"shipped model": (0.9155, 0.9135)},
+    "cervical": {"ann": (0.95,)},
+}
 COUNTS = {
     "wuhan": "The paper goes from 17 to 6: the 50% cut, less the identifier and `recov`.",
     "einstein": "The paper goes from 111 to 21, which takes an 80% cut; its stated 50% leaves 4.",
@@ -30,35 +35,19 @@ SETTINGS: dict[str, dict[str, Any]] = {"einstein": {"missing_care": {"max_column
 SCORES = ("accuracy", "weighted_precision", "weighted_recall", "weighted_f1", "f1", "auc")
 
 
-def _print(name: str, run: Run, published: dict[str, str]) -> None:
+def _print(name: str, run: Run, published: dict[str, tuple[float, ...]]) -> None:
     columns = read_json(run.path / "details.json")["columns"]
     kept = [column for column in columns if column["fate"] in ("kept", "left out: constant")]
     constant = len(kept) - len(run.summary["features"])
     print(
         f"\n{name}: {len(columns)} columns to {len(kept)} features"
-        + (f", of which {constant} are constant" if constant else "")
+        + (f", {constant} of them constant" if constant else "")
     )
-    models = {
-        **run.summary["families"],
-        "shipped model": run.summary["test"],
-        "always the majority": run.summary["majority_baseline"],
-    }
-    print_table(
-        [
-            "Model",
-            "Accuracy",
-            "Weighted precision",
-            "Weighted recall",
-            "Weighted F1",
-            "F1",
-            "AUC",
-            "Published (first four)",
-        ],
-        [
-            [model, *(number(scores[key]) for key in SCORES), published.get(model, "")]
-            for model, scores in models.items()
-        ],
-    )
+    rows = []
+    for model, scores in held_out_scores(run.summary).items():
+        theirs = {key: f" (paper: {value})" for key, value in zip(SCORES, published.get(model, ()))}
+        rows.append([model, *(number(scores[key]) + theirs.get(key, "") for key in SCORES)])
+    print_table(["Model", *(SCORE_NAMES[key] for key in SCORES)], rows)
 
 
 def reproduce(names: Sequence[str], data_dir: Path, out: Path, time_limit: float | None) -> None:

@@ -47,8 +47,8 @@ class Job(NamedTuple):
 def _merged(packs: Sequence[Pack], shapes: Sequence[Shape], slots: int) -> list[Pack]:
     """A GPU wants larger packs than a cache allows, though not so few that its other slots stand idle."""
     merged, fair_share = [], sum(pack.seconds for pack in packs) / slots
-    for group in grouped(packs, lambda pack: (pack.split, pack_key(pack.trainings[0].config))):
-        most, joined = pack_size(group[0].trainings[0].config, shapes[group[0].split], on_gpu=True), group[0]
+    for group in grouped(packs, lambda pack: (pack.split, pack_key(pack.config))):
+        most, joined = pack_size(group[0].config, shapes[group[0].split], on_gpu=True), group[0]
         for pack in group[1:]:
             both = Pack(pack.split, joined.trainings + pack.trainings, joined.seconds + pack.seconds)
             if len(both.trainings) > most or both.seconds > 1.001 * fair_share:
@@ -63,7 +63,7 @@ def _bundled(packs: Sequence[Pack], cpus: int) -> list[Pack]:
     """With many workers, short packs share a trial, or the driver could not keep up. No result changes."""
     most = min(cpus * SECONDS_A_WORKER, sum(pack.seconds for pack in packs) / (cpus * FEWEST_TURNS))
     bundles: list[list[Pack]] = []
-    for group in grouped(packs, lambda pack: (pack.split, pack.trainings[0].config.model)):
+    for group in grouped(packs, lambda pack: (pack.split, pack.config.model)):
         room = 0.0
         for pack in group:
             if pack.seconds > room:
@@ -92,7 +92,7 @@ def assign(packs: Sequence[Pack], workers: Workers, shapes: Sequence[Shape], *, 
     speed = {False: 1.0, True: max(GPU_SPEED / workers.trials_per_gpu, 2.0)}
     chosen: dict[bool, list[Pack]] = {False: [], True: []}
     for pack in packs:
-        if pack.trainings[0].config.model in CLASSICAL:
+        if pack.config.model in CLASSICAL:
             on_gpu = False
         elif not workers.cpu_slots:
             on_gpu = True

@@ -23,15 +23,15 @@ from pydantic import TypeAdapter, ValidationError
 from ..datasets.cells import natural_order
 from ..datasets.encoding import Encoder, missing_share
 from ..datasets.errors import InputError, counted
+from ..datasets.files import existing
 from ..datasets.reader import AS_WRITTEN, Reader
-from ..datasets.settings import Reading
-from ..datasets.source import Data, existing
+from ..datasets.settings import Reading, explain
+from ..datasets.source import Data
 from ..models.ensemble import Ensemble
 from ..models.families import predictor_for
 from ..models.problem import Array, Shape, Weights
 from ..models.scores import decide
-from .folder import FORMAT_VERSION, read_json, write_json
-from .study import explain
+from .storage import FORMAT_VERSION, read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,9 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from ..datasets.errors import printable
+
 LINE_EVERY = 10  # Seconds between lines, where there is no terminal to redraw.
-
-
-def printable(text: str) -> str:
-    """A table's text cannot move the cursor or colour the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 class Narrator:

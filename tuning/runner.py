@@ -17,13 +17,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ..datasets.errors import InputError, counted
-from ..datasets.leaks import Screen, screen
-from ..datasets.preparation import Preparation, check_size, prepare, trusted_share
+from ..datasets.preparation import trusted_share
+from ..datasets.reader import Reader
 from ..datasets.source import Data
 from ..models.problem import CLASSICAL
-from .development import BLENDED_LEADERS, Developed, develop, encode_splits
-from .folder import LEDGER, Run, claimed, default_folder, read_json, write_json, write_text
+from .development import BLENDED_LEADERS, Developed, develop
+from .folder import LEDGER, Run, claimed, default_folder
 from .ledger import Ledger
+from .matrices import encode_splits, prepare_splits
 from .plan import Plan
 from .predictor import Model, save_model
 from .progress import Narrator
@@ -31,7 +32,9 @@ from .remote import JOB_HOME
 from .reporting.data import describe_data
 from .reporting.page import write_report
 from .reporting.summary import write_results
+from .resources import find_workers
 from .session import Session, in_ray_job
+from .storage import read_json, write_json, write_text
 from .study import make_study
 
 
@@ -94,15 +97,6 @@ def _announce(plan: Plan, folder: Path, narrator: Narrator) -> None:
     narrator.say(f"Watch it with: tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}")
 
 
-def _prepare(plan: Plan) -> tuple[list[Preparation], Screen]:
-    rows, study, development = plan.rows, plan.study, plan.splits[0].development
-    importlib.import_module("sklearn.linear_model")  # Its thread pools can be limited only once they are loaded.
-    with threadpool_limits(1):
-        preparations = [prepare(rows, split, plan.cohort.predictors, study) for split in plan.splits]
-    check_size(len(rows.y), preparations)
-    return preparations, screen(rows.frame[plan.cohort.predictors], rows.y, plan.classes, study.not_leaks, development)
-
-
 def _report_seconds(plan: Plan) -> float:
     """What a time limit must leave for the blend, the evaluation and the report."""
     return 3 + 0.6 * len(plan.splits) + 4e-5 * len(plan.rows.y) * len(plan.classes)
@@ -112,8 +106,8 @@ def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, e
     study = plan.study
     _announce(plan, folder, narrator)
     write_text(folder / "study.yaml", study.as_yaml())
-    preparations, screened = session.start_during(lambda: _prepare(plan))
-    session.workers()
+    preparations, screened = session.start_during(lambda: prepare_splits(plan))
+    find_workers(session)  # Refuses what can never be had, before the table is encoded.
     from .board import Board
     from .search import Search
 
@@ -148,6 +142,7 @@ def _ship(plan: Plan, developed: Sequence[Developed], path: Path) -> None:
     encoded, ensemble = developed[0].encoded, developed[0].shipped
     encoder = encoded.preparation.encoder
     trusted = trusted_share(plan.rows.frame[encoder.names].iloc[plan.splits[0].development], encoded.preparation)
-    model = Model(plan.classes, plan.reader(encoder.names), encoder, trusted, encoded.problem.shape, ensemble)
+    reader = Reader.of(plan.cohort, plan.study, encoder.names)
+    model = Model(plan.classes, reader, encoder, trusted, encoded.problem.shape, ensemble)
     weights = {member.id: developed[0].leaders[member.id].weights or {} for member in ensemble.members}
     save_model(path, model, weights, plan.sources)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from typing import NamedTuple, TypeVar
 
 from ..models.cost import pack_key, pack_seconds, pack_size
-from ..models.problem import CLASSICAL, Config, Outcome, Shape, Training
+from ..models.problem import CLASSICAL, STATUSES, Config, Outcome, Shape, Training
 from ..models.scores import badness
 
 T = TypeVar("T")
@@ -24,6 +24,11 @@ class Pack(NamedTuple):
     seconds: float
     parts: tuple[tuple[Training, ...], ...] = ()
     """If this is a bundle, the packs to train one after another."""
+
+    @property
+    def config(self) -> Config:
+        """The first, which has the shape of all."""
+        return self.trainings[0].config
 
     @property
     def configs(self) -> list[Config]:
@@ -66,7 +71,7 @@ def rung_fractions(trainings: Sequence[Training], shape: Shape, splits: int) -> 
     contested = [training for family in _contested(trainings, ()) for training in family]
     # `patience` has already made most of the saving that a rung would.
     packs = make_packs(0, contested, shape)
-    seconds = splits * sum(pack.seconds / (3 if pack.trainings[0].config.params["patience"] else 1) for pack in packs)
+    seconds = splits * sum(pack.seconds / (3 if pack.config.params["patience"] else 1) for pack in packs)
     return FRACTIONS[1 + sum(seconds > worth for worth in RUNG_WORTH)]
 
 
@@ -111,5 +116,4 @@ def expected_rungs(trainings: Sequence[Training], shape: Shape, fractions: Seque
 
 def ranking(metric: str) -> Callable[[Outcome], tuple[object, ...]]:
     """The one order of results: complete ones first, then the best score, then the id."""
-    order = ("complete", "pruned", "diverged", "failed")
-    return lambda outcome: (order.index(outcome.status), badness(outcome.scores, metric), outcome.config.id)
+    return lambda outcome: (STATUSES.index(outcome.status), badness(outcome.scores, metric), outcome.config.id)

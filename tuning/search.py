@@ -16,6 +16,7 @@ from .ledger import Ledger
 from .placement import Job, Workers, assign
 from .plan import Plan
 from .progress import Narrator
+from .resources import find_workers
 from .schedule import Pack, make_packs, shortened, survivors, trainings_of
 from .session import Session
 from .training import Parcel, Terms
@@ -83,7 +84,7 @@ class Search:
         self.worked += sum(pack.seconds for pack in packs) - sum(pack.seconds for pack in waiting)
         self.arrived, self.credited = 0, {}
         if waiting and not self._out_of_time(0):
-            workers = self.session.workers()
+            workers = find_workers(self.session)
             jobs = assign(waiting, workers, self.shapes, merge=not self.watched)
             self._show()
             run_jobs(

@@ -17,15 +17,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
-
 from ..datasets.errors import InputError
 from . import janitor
-from .placement import Workers
 
 T = TypeVar("T")
 MAX_TRIALS_PER_GPU = 64
-DEFAULT_TRIALS_PER_GPU = 2
 QUIET = {
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -179,39 +175,3 @@ class Session(ExitStack):
 
         for named in ray.util.list_named_actors(all_namespaces=True) if self.is_local else []:
             ray.kill(ray.get_actor(**named))
-
-    def workers(self) -> Workers:
-        """What there is to train on. A request that can never be met is refused now, not left pending."""
-        import ray
-
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        groups = [] if self.is_local else _node_groups()
-        cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
-        if not cpus and not groups:
-            raise InputError("This Ray has no CPU to train on, and cannot start a worker that has.")
-        if self.trials_per_gpu and not gpus:
-            startable = [(resources, count) for resources, count in groups if resources.get("GPU")]
-            if not startable:
-                raise InputError("--trials-per-gpu asks for a GPU, and Ray has none, nor any that it could start.")
-            nodes += [resources for resources, _ in startable]
-            gpus = sum(int(resources["GPU"]) * count for resources, count in startable)
-            cpus += sum(int(resources.get("CPU", 0)) * count for resources, count in startable)
-        if not gpus or self.trials_per_gpu == 0 or (self.is_local and not self._torch_has_gpu()):
-            return Workers(max(cpus, 1))
-        sharing = self.trials_per_gpu or DEFAULT_TRIALS_PER_GPU
-        room = min(node.get("CPU", 0) / node["GPU"] for node in nodes if node.get("GPU"))
-        return Workers(max(cpus, 1), gpus, sharing, min(1.0, room / sharing))
-
-    def _torch_has_gpu(self) -> bool:
-        import torch
-
-        if self.trials_per_gpu and not torch.cuda.is_available():
-            raise InputError("--trials-per-gpu asks for a GPU, and this build of torch cannot use the one here.")
-        return torch.cuda.is_available()
-
-
-def _node_groups() -> list[tuple[dict[str, float], int]]:
-    """The resources and the greatest number of each kind of worker, from the file that `ray up` leaves on a head."""
-    path = Path("~/ray_bootstrap_config.yaml").expanduser()
-    kinds = yaml.safe_load(path.read_bytes()).get("available_node_types", {}) if path.exists() else {}
-    return [(kind.get("resources", {}), kind["max_workers"]) for kind in kinds.values() if kind.get("max_workers")]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .folder import replacing
+from .storage import replacing
 
 _FORMULA = r"^(?![-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$|[-+]+$)(?=\s*[-+=@]|[\t\r])"
 

@@ -11,9 +11,10 @@ from typing import Annotated, Any, ClassVar, Literal
 import yaml
 from pydantic import Field, ValidationError
 
-from ..datasets.errors import InputError, suggestion
-from ..datasets.settings import Care, TableSettings, Time
-from ..datasets.source import existing, is_remote
+from ..datasets.errors import InputError
+from ..datasets.files import existing, is_remote
+from ..datasets.settings import TableSettings, explain
+from ..models.scores import Metric
 from .hyperparameters import Grid, checked_grid
 
 
@@ -21,7 +22,7 @@ class Study(TableSettings):
     data: str | None = None
     test: str | None = None
     preset: Literal["quick", "default", "thorough", "paper"] = "default"
-    metric: Literal["log_loss", "auc", "average_precision", "f1", "accuracy"] = "log_loss"
+    metric: Metric = "log_loss"
     scheduler: Literal["halving", "asha", "median", "none"] = "halving"
     models: Grid = Field(default_factory=dict)
     phases: list[Grid] = Field(default_factory=list)
@@ -82,10 +83,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return settings
 
 
-def is_study_file(data: object) -> bool:
-    return isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml")
-
-
 def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The settings, with paths made absolute."""
 
@@ -100,31 +97,18 @@ def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             return [walk(item, key) for item in value]
         return anchor(value) if key == "module" else value
 
+    files = {key: anchor(settings[key]) for key in ("data", "test") if key in settings}
     return {
-        key: anchor(value)
-        if key in ("data", "test")
-        else walk(value)
-        if key in ("models", "phases", "always")
-        else value
-        for key, value in settings.items()
+        **settings,
+        **files,
+        **{key: walk(settings[key]) for key in ("models", "phases", "always") if key in settings},
     }
-
-
-def explain(error: ValidationError, known: Iterable[str]) -> InputError:
-    first = error.errors()[0]
-    where = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
-    if first["type"] == "extra_forbidden":
-        nested = {"missing_care": Care.model_fields, "time": Time.model_fields}
-        choices = nested[str(first["loc"][0])] if len(first["loc"]) > 1 else known
-        return InputError(f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), choices)}")
-    given = "" if first["type"] == "missing" else f", not {first['input']!r}"
-    return InputError(f"{where}: {first['msg']}{given}.")
 
 
 def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     """`data` is a study file, a table's path, or anything else for a table that has none."""
     settings: dict[str, Any] = {}
-    if isinstance(data, str | os.PathLike) and is_study_file(data):
+    if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml"):
         path = existing(data)
         written = _parse_yaml(path.read_bytes(), path.name) or {}
         if not isinstance(written, dict):

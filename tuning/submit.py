@@ -22,11 +22,10 @@ from typing import Any
 
 import yaml
 
-from ..datasets.errors import InputError
-from ..datasets.source import Source, existing, is_remote, list_files
-from ..datasets.table import with_exact_names
-from .folder import Run, RunError, claimed, default_folder
-from .progress import printable
+from ..datasets.errors import InputError, printable
+from ..datasets.files import existing, is_remote, list_files
+from .folder import Run, RunError, check_usable, claimed, default_folder
+from .plan import open_source
 from .remote import ARCHIVE_MARK
 from .study import Study
 
@@ -148,14 +147,13 @@ def submit_run(
     if not address.startswith(("http://", "https://")):
         raise InputError(f"--address {address}: give the dashboard's address, such as http://127.0.0.1:8265.")
     if not is_remote(study.data):
-        with_exact_names(study, Source(study.data, study, [study.target] if study.columns is None else []).names)
+        open_source(study)  # A mistyped column is refused before anything is sent.
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         archive = Path(scratch) / "inputs.zip"
         default = default_folder(Path(study.data).name, {"contents": _pack(study, archive)})
         name, out = default.name, (out or default).expanduser()
-        if out.is_file() or (any(out.glob("[!.]*")) and not (out / "run.json").exists()):
-            raise InputError(f"{out} exists and is not a run folder. Give a new or empty folder as --out.")
+        check_usable(out)
         try:
             jobs = _Jobs(address, name)
             earlier = jobs.earlier_runs()

@@ -28,7 +28,7 @@ class _ByFamily(FIFOScheduler):
 
     def __init__(self, name: str, jobs: Sequence[Job]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.keys = [(job.pack.split, job.pack.trainings[0].config.model) for job in jobs]
+        self.keys = [(job.pack.split, job.pack.config.model) for job in jobs]
         longest: dict[tuple[int, str], int] = defaultdict(int)
         for key, job in zip(self.keys, jobs):
             longest[key] = max(longest[key], job.pack.trainings[0].epochs)

@@ -72,7 +72,7 @@ class PackTrial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         pack = self.job.pack
         if self.run is None:
-            get_ready(pack.trainings[0].config.model not in CLASSICAL)
+            get_ready(pack.config.model not in CLASSICAL)
             self.run = PackRun(ray.get(self.problems[pack.split]), pack, self.terms, _device(self.job))
         parcel = self.run.step()
         parcel.worker = ray.util.get_node_ip_address() + ("/gpu" if self.job.on_gpu else "")

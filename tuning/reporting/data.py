@@ -10,20 +10,12 @@ import pandas as pd
 
 from ...datasets.encoding import Feature, missing_share
 from ...datasets.leaks import Screen
-from ...datasets.preparation import Preparation
+from ...datasets.preparation import fate
 from ...models.problem import digest
-from ..development import Encoded
+from ..matrices import Encoded
 from ..plan import Plan
 
 BANDS, BAND_ROWS, PICTURED_COLUMNS = 24, 20, 120
-
-
-def fate(name: str, left_out: dict[str, str], preparation: Preparation | None) -> str:
-    if name in left_out:
-        return left_out[name] if left_out[name] == "the target" else f"left out: {left_out[name]}"
-    if preparation is None or name in preparation.encoder.names:
-        return "kept"
-    return "left out: constant" if name in preparation.selection.columns else "left out: Missing Care"
 
 
 def _filling(feature: Feature | None) -> str:

@@ -12,19 +12,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ...datasets.errors import printable
 from ..folder import Run
-from ..progress import printable
 from .leaderboard import with_settings
-from .page import number
+from .rendering import number
 
-SHOWN = {
-    "auc": "AUC",
-    "log_loss": "Log loss",
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-}
+SHOWN = {"auc": "AUC", "log_loss": "Log loss", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall",
+         "f1": "F1"}  # fmt: skip
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -39,6 +33,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print(*(line.rstrip() for line in captured.get().splitlines()), "", sep="\n")
 
 
+def held_out_scores(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {
+        "shipped model": summary["test"],
+        **summary["families"],
+        "always the majority": summary["majority_baseline"],
+    }
+
+
 def print_run(run: Run) -> None:
     summary, metric = run.summary, run.summary["metric"]
     print(f"\nThe best of {len(run.trials):,} configurations, by their selection score:")
@@ -51,11 +53,7 @@ def print_run(run: Run) -> None:
     )
     positive = f", with {summary['positive']!r} as the positive class" if summary["positive"] is not None else ""
     print(f"On {summary['test_rows']:,} held-out rows ({summary['validation']}){positive}:")
-    models = {
-        "shipped model": summary["test"],
-        **summary["families"],
-        "always the majority": summary["majority_baseline"],
-    }
+    models = held_out_scores(summary)
     print_table(
         ["Model", *SHOWN.values()], [[name, *(number(scores[key]) for key in SHOWN)] for name, scores in models.items()]
     )
