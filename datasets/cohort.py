@@ -160,7 +160,7 @@ def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[]
     if not source.headed and settings.columns is None:
         cohort.notes.insert(0, "There is no header, so the columns are column_1 and so on; `columns:` names them.")
     for rule in cohort.rules:
-        rule.check_levels(table.frame)
+        rule.check_levels(table.frame, table.columns)
     if settings.time and cohort.identifier is None:
         raise InputError("time: no column identifies the patient. Name it with `group:`.")
     for reason in ("an identifier", "free text", "a date", "constant"):

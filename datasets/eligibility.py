@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import find_column, key, matching_column, read_number
+from .cells import find_column, matching_column, read_number
 from .errors import InputError, suggestion
 from .parsing import to_days
 from .survey import Column
@@ -47,7 +47,8 @@ class Clause:
             return _COMPARE[self.test](cells.to_numpy(), cells.dtype.type(value)) & (present > 0)
         if self.test[0] in "<>":
             raise InputError(f"include: {column.name!r} is not a number or a date, so only = and != apply.")
-        return _COMPARE[self.test](cells.map(key, na_action="ignore").to_numpy(object), key(self.value)) & (present > 0)
+        answers = cells.map(column.answer, na_action="ignore").to_numpy(object)
+        return _COMPARE[self.test](answers, column.answer(self.value)) & (present > 0)
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,14 @@ class Rule:
     def holds(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> Any:
         return np.any([clause.holds(frame, columns) for clause in self.clauses], axis=0)
 
-    def check_levels(self, frame: pd.DataFrame) -> None:
+    def check_levels(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> None:
         """A mistyped level would include everybody or nobody."""
         for clause in self.clauses:
             cells = frame[clause.columns[0]] if clause.test in ("=", "==", "!=") else None
             if cells is not None and isinstance(cells.dtype, pd.CategoricalDtype):
-                levels = [key(level) for level in cells.cat.categories]
-                if key(clause.value) not in levels:
+                answer = columns[clause.columns[0]].answer
+                levels = [answer(level) for level in cells.cat.categories]
+                if answer(clause.value) not in levels:
                     raise InputError(
                         f"include: {cells.name!r} is never {clause.value!r}. {suggestion(clause.value, levels)}"
                     )

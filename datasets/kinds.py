@@ -32,6 +32,10 @@ def names_a_patient(name: str) -> bool:
     return bool(_PATIENT_NAME.fullmatch(_words(name)))
 
 
+def names_an_identifier(name: str) -> bool:
+    return names_a_patient(name) or (bool(_ID_NAME.fullmatch(_words(name))) and not name.startswith("column_"))
+
+
 def _is_many(distinct: int, cells: int) -> bool:
     """Whether a column that is named as an identifier has values enough to be one, and not a code for a ward."""
     return distinct > cells / 2 or distinct >= max(20, cells / 100)
@@ -42,7 +46,7 @@ def _numbers_identify(name: str, values: pd.Series, distinct: int, rows: int) ->
         return False
     if names_a_patient(name):
         return distinct >= min(10, len(values))
-    if _ID_NAME.fullmatch(_words(name)) and not name.startswith("column_"):
+    if names_an_identifier(name):
         return _is_many(distinct, len(values))
     if len(values) < max(20, rows):
         return False

@@ -61,7 +61,7 @@ def _parse(cells: pa.Array, column: Column, missing: frozenset[str]) -> pa.Array
         return _numbers(cells, column, missing)
     if column.read == "label":
         return _by_distinct(cells, lambda labels: [spelling(label) or None for label in labels], pa.string())
-    absent = missing if column.read == "text" else missing | NOT_A_MEASURE
+    absent = missing if column.read in ("text", "alleles") else missing | NOT_A_MEASURE
     if column.read == "days":
         return _by_distinct(
             cells,
@@ -69,7 +69,7 @@ def _parse(cells: pa.Array, column: Column, missing: frozenset[str]) -> pa.Array
             pa.float64(),
         )
     return _by_distinct(
-        cells, lambda words: [None if word in absent else word for word in map(key, words)], pa.string()
+        cells, lambda words: [None if word in absent else word for word in map(column.answer, words)], pa.string()
     )
 
 

@@ -8,22 +8,28 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from .cells import MISSING, NOT_A_MEASURE, day_order_evidence, decimal_evidence, is_date, key, read_number
+from .cells import MISSING, NOT_A_MEASURE, day_order_evidence, decimal_evidence, is_date, key, read_number, tidy
 from .errors import InputError, counted, listed
 from .tally import Tally
 
 _DATED = re.compile(r"(?<![a-z])(?:date|dob)(?![a-z])|(?-i:[a-z]Date)|birthdate|datum|fecha", re.IGNORECASE)
+_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\.0")
+_ALLELES = re.compile(r"(?:([a-z])/?\1)+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Column:
-    """How to read one column. `label` keeps every spelling, and `days` is a date as a number."""
+    """How to read one column. `label` keeps every spelling, `alleles` its case, and `days` is a date as a number."""
 
     name: str
-    read: Literal["number", "text", "date", "days", "label"]
+    read: Literal["number", "text", "alleles", "date", "days", "label"]
     decimal: str = "."
     unit: str = ""
     day_first: bool = False
+
+    def answer(self, cell: str) -> str:
+        """What two of this column's cells have in common if they are the same answer."""
+        return tidy(cell) if self.read == "alleles" and _ALLELES.fullmatch(tidy(cell)) else key(cell)
 
 
 class Cells:
@@ -71,11 +77,23 @@ class Cells:
         return "number" if stray or self.unreadable_share <= (0.02 if graded else 0.5) else "text"
 
     def _is_numbered_date(self) -> bool:
-        """A spreadsheet's serial numbers, or 20240131, under a name that says so."""
-        if not self.tally.numbers or not _DATED.search(self.name):
-            return False
+        """A spreadsheet's serial numbers, or 20240131.
+
+        Unless the name says so, the values must be many and all fall between the years 2000 and 2035, which is too
+        narrow a range for a measure.
+        """
         values = [float(number.replace(",", ".")) for number in self.tally.numbers]
-        return all(1000 < value < 60_000 or 19e6 < value < 21e6 for value in values) and max(values) > 10_000
+        if values and _DATED.search(self.name):
+            return all(1000 < value < 60_000 or 19e6 < value < 21e6 for value in values) and max(values) > 10_000
+        # Counts and prices are rounded, where a date ends in any digit.
+        if len(values) < 10 or sum(value % 10 == 0 for value in values) > len(values) / 2:
+            return False
+        return all(36_526 <= value < 49_675 or _COMPACT_DATE.fullmatch(repr(value)) for value in values)
+
+    def are_alleles(self) -> bool:
+        """`AA`, `Aa` and `aa`, where nothing but case tells the answers apart."""
+        pairs = Counter({tidy(cell): n for cell, n in self.others.items() if _ALLELES.fullmatch(tidy(cell))})
+        return pairs.total() > 0.9 * self.present and any(not (pair.isupper() or pair.islower()) for pair in pairs)
 
     def note(self) -> str:
         """What became of the cells of a number column that are not plain numbers."""

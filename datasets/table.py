@@ -12,7 +12,7 @@ import pandas as pd
 
 from .cells import find_column
 from .errors import InputError
-from .kinds import kind_of
+from .kinds import kind_of, names_an_identifier
 from .parsing import parse_block, to_frame
 from .part import BLOCK_CELLS
 from .passes import Blocks, LocalBlocks, RayBlocks
@@ -78,11 +78,15 @@ def _how_to_read(name: str, cells: Cells, settings: TableSettings, measured: set
     if name == settings.target:
         return Column(name, "label")
     stated, guess = settings.kinds.get(name), cells.guess()
+    if guess == "date" and not cells.dates and names_an_identifier(name):
+        guess = "number"  # Patients 40001 to 40500 are no spreadsheet's days.
     if stated == "number":
-        return Column(name, "days" if guess == "date" else "number", unit=cells.unit)
+        return Column(name, "days" if guess == "date" and cells.dates else "number", unit=cells.unit)
     if (stated or guess) == "date":
         return Column(name, "days" if name in measured else "date")
-    return Column(name, "number", unit=cells.unit) if (stated or guess) == "number" else Column(name, "text")
+    if (stated or guess) == "number":
+        return Column(name, "number", unit=cells.unit)
+    return Column(name, "alleles" if cells.are_alleles() else "text")
 
 
 def read_table(

@@ -45,10 +45,20 @@ def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_pat
     pd.testing.assert_frame_equal(written, load(binary.path).predict(table), check_dtype=False)
     assert written.patient_id.tolist() == table.patient_id.tolist()
     assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
-    assert (
-        "input file"
-        in caretune("predict", binary.path, tmp_path / "new.csv", "--out", tmp_path / "new.csv", status=2).stderr
-    )
+
+
+def test_predictions_overwrite_neither_their_input_nor_a_runs_results(binary, tmp_path):
+    patients(20).to_csv(new := tmp_path / "new.csv", index=False)
+    for data, out in ((new, new), (tmp_path, new), (new, binary.path / "predictions.csv")):
+        before = out.read_bytes()
+        assert "would be lost" in caretune("predict", binary.path, data, "--out", out, status=2).stderr
+        assert out.read_bytes() == before
+
+
+def test_alleles_keep_their_case_in_a_file_that_has_only_some(run):
+    table = patients(300).assign(gene=lambda t: np.where(t.outcome == "yes", "aa", np.resize(["AA", "Aa"], 300)))
+    model = load(run(table, models={"logistic": {"c": 10}}).path)
+    assert model.predict(table[:2].assign(gene=["aa", "AA"])).prediction.tolist() == ["yes", "no"]
 
 
 def test_any_form_of_the_new_file_gives_the_same_predictions(binary, tmp_path, monkeypatch):

@@ -307,3 +307,31 @@ def test_a_last_patient_is_not_taken_for_a_total(tmp_path):
     (tmp_path / "t.csv").write_text("resection,age,grade\nPartial,50,4-\nPartial,61,4\nTotal,70,5-\n")
     table = read(tmp_path / "t.csv")
     assert len(table.frame) == 3 and table.kinds["grade"] == "category"
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [(["AA", "Aa", "aa", "NA"], 3), (["C/C", "C/c", "c/c"], 3), (["I", "II", "Ii", "ii"], 2), (["AA", "aa", "GG"], 2)],
+)
+def test_case_counts_only_where_it_tells_alleles_apart(cells, levels):
+    assert read(pd.DataFrame({"gene": cells * 10, "n": 1})).frame.gene.nunique() == levels
+
+
+def test_include_tells_alleles_apart():
+    frame = pd.DataFrame({"gene": ["AA", "Aa", "aa"] * 10, "y": [0, 1] * 15})
+    assert len(cohort_of(frame, target="y", include="gene = Aa").rows.y) == 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dates_saved_as_numbers_are_dates_under_any_name(seed):
+    random = np.random.default_rng(seed)
+    dates = pd.Series(pd.Timestamp("2019-01-01") + pd.to_timedelta(random.integers(1500, size=80), unit="D"))
+    frame = pd.DataFrame({
+        "admitted": (dates - pd.Timestamp("1899-12-30")).dt.days,
+        "onset": dates.dt.strftime("%Y%m%d").astype(int),
+        "charges": random.integers(5_000, 90_000, 80),
+        "platelets": random.integers(370, 490, 80) * 100,
+    })  # fmt: skip
+    assert read(frame).kinds == {"admitted": "date", "onset": "date", "charges": "number", "platelets": "number"}
+    assert read(frame.rename(columns={"admitted": "patient_no"})).kinds["patient_no"] == "identifier"
+    assert read(frame, kinds={"admitted": "number"}).frame.admitted.tolist() == frame.admitted.tolist()

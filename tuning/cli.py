@@ -137,14 +137,12 @@ def predict(
     trust_code: Annotated[bool, typer.Option("--trust-code", help="Let the model's own module run.")] = False,
 ) -> None:
     """Score a file with a saved model: one row a patient, in order."""
+    from .folder import check_output
     from .predictor import load
     from .sheets import write_table
 
     out, notes = out.expanduser(), list[str]()
-    if out.resolve() == Path(data).expanduser().resolve():
-        raise InputError("--out is the input file, which would be lost. Name another.")
-    if out.is_dir() or out.suffix.lower() in (".xlsx", ".xls"):
-        raise InputError(f"--out {out}: name a .csv or .parquet file.")
+    check_output(out, Path(data).expanduser())
     predictor = load(run, trust_code=trust_code)
     out.parent.mkdir(parents=True, exist_ok=True)
     rows = write_table(out, predictor.stream(data, _settings(assignments), notes))

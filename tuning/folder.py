@@ -57,6 +57,16 @@ def check_usable(path: Path) -> None:
         raise InputError(f"{path} exists and is not a run folder. Give a new or empty folder as --out.")
 
 
+def check_output(out: Path, data: Path) -> None:
+    """Predictions go in a table of their own, and never over the input or a run's results."""
+    if out.is_dir() or out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out {out}: name a .csv or .parquet file.")
+    if out.exists() and data.exists() and (out.samefile(data) or out.parent.samefile(data)):
+        raise InputError("--out is the input file, which would be lost. Name another.")
+    if out.name in ("predictions.csv", "trials.csv") and (out.parent / "run.json").exists():
+        raise InputError(f"--out {out} is one of that run's own results, which would be lost. Name another.")
+
+
 def _check_owner(path: Path, identity: Mapping[str, Any]) -> None:
     check_usable(path)
     if not (path / "run.json").exists():
