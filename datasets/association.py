@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MOST_LEVELS = 20
+
 
 @dataclass(frozen=True)
 class Association:
@@ -72,15 +74,28 @@ def _levels(cells: pd.Series) -> Any:
     return np.where(np.isnan(values), 0, level + 1)
 
 
+def _rates(cells: pd.Series, event: Any) -> pd.Series:
+    """Each row's level's rate in the other half of the rows. By their own rows, many small levels foretell anything."""
+    codes, rates = cells.cat.codes.to_numpy() + 1, np.empty(len(cells))
+    half = np.random.default_rng(0).permutation(len(cells)) % 2 == 0
+    for scored in (half, ~half):
+        sums, sizes = (np.bincount(codes[~scored], w[~scored], codes.max() + 1) for w in (event, np.ones(len(cells))))
+        rates[scored] = ((sums + event.mean()) / (sizes + 1))[codes[scored]]
+    return pd.Series(rates).where(codes > 0)
+
+
 def associations(frame: pd.DataFrame, y: Any, classes: Sequence[str]) -> list[Association]:
     """One for each column, the strongest first. A class of under five rows is not judged."""
     sizes = np.bincount(y, minlength=len(classes))
     judged = [k for k in ([1] if len(classes) == 2 else range(len(classes))) if 5 <= sizes[k] < len(y)]
     columns = []
     for name, cells in frame.items() if judged else ():
-        levels = _levels(cells)
-        table = np.bincount(levels * len(classes) + y, minlength=(levels.max() + 1) * len(classes))
-        table = table.reshape(-1, len(classes))
-        views = [Association(name, np.stack([table.sum(1) - table[:, k], table[:, k]], 1), classes[k]) for k in judged]
+        many = isinstance(cells.dtype, pd.CategoricalDtype) and cells.nunique() > MOST_LEVELS
+        levels = None if many else _levels(cells)
+        views = []
+        for k in judged:
+            own = _levels(_rates(cells, y == k)) if levels is None else levels
+            counts = np.bincount(2 * own + (y == k), minlength=2 * own.max() + 2).reshape(-1, 2)
+            views.append(Association(name, counts, classes[k]))
         columns.append(max(views, key=lambda view: view.strength * information(view.counts)[1]))
     return sorted(columns, key=lambda column: -column.strength)

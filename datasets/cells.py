@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from .errors import InputError, suggestion
 
+YES = ("1", "true", "yes", "positive", "y", "pos", "t", "+", "present", "detected")
+NO = ("0", "false", "no", "negative", "n", "neg", "f", "-", "absent", "not detected")
+
 # Spellings of "missing" are compared without regard to case, and with `_` as a space.
 BLANKS = frozenset({"", "?", "??", ".", "nan", "nat", "null", "\\n", "<na>", "#n/a", "#na", "#div/0!", "#value!",
                     "#ref!", "#num!", "#null!", "#name?"})  # fmt: skip
@@ -18,7 +21,8 @@ MISSING = BLANKS | NOT_AVAILABLE | {
     "no data", "não realizado",
 }  # fmt: skip
 # Often real answers, so they are missing only among numbers and dates.
-NOT_A_MEASURE = frozenset({"none", "-", "--", "---", "–", "—", "unknown", "nd", "inf", "-inf", "infinity"})
+NOT_A_MEASURE = frozenset({"none", "-", "--", "---", "–", "—", "unknown", "nd", "inf", "-inf", "infinity",
+                           "pending", "awaited", "refused", "haemolysed", "hemolyzed", "clotted"})  # fmt: skip
 
 _NUMBER = re.compile(
     r"(?P<bound>[<>≤≥~]=?)? ?(?P<open>\()?(?P<sign>[-+−])?(?P<currency>[$€£¥])? ?"
@@ -35,6 +39,7 @@ _DATE = re.compile(
 
 def tidy(cell: str) -> str:
     """A cell as it is shown: no padding, quotes, odd spaces or full-width forms."""
+    cell = cell if cell.isascii() else re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", cell)  # Or 10⁵ would become 105.
     text = " ".join(unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "").split())
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 

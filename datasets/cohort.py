@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .copies import originals
 from .eligibility import Rule, parse_rule
 from .errors import InputError, counted, listed
-from .kinds import MAX_LEVELS, patient_column
+from .identity import find_patient_column
+from .kinds import MAX_LEVELS, doubt_about
 from .labels import Labels, find_labels
 from .patients import filled_down, first_values, outcome_is_the_patients, patient_numbers
 from .settings import TableSettings
@@ -30,6 +33,13 @@ class Rows:
     patients: Any
     flow: list[dict[str, Any]]
     """The rows, and the count of each class, after each step."""
+
+    def losses(self) -> list[str]:
+        return [
+            f"The step {after['step']!r} leaves {counted(before['rows'] - after['rows'], 'row')} fewer."
+            for before, after in itertools.pairwise(self.flow)
+            if after["rows"] < before["rows"]
+        ]
 
 
 @dataclass
@@ -68,7 +78,7 @@ def _why_left_out(name: str, table: Table, settings: TableSettings) -> str:
     if asked and kind in ("identifier", "text"):
         raise InputError(
             f"features: {name!r} looks like {_LEFT_OUT[kind]}. To use it all the same, state its kind, as in "
-            f"`kinds: {{{name}: category}}`."
+            f"`kinds: {{{name}: {'number' if table.columns[name].read == 'number' else 'category'}}}`."
         )
     return "" if asked and kind == "date" else _LEFT_OUT.get(kind, "")
 
@@ -91,7 +101,7 @@ def select_rows(frame: pd.DataFrame, cohort: Cohort, settings: TableSettings) ->
     record("Read")
     known = cohort.identifier is not None and cohort.identifier in frame
     if known:
-        frame[cohort.identifier] = filled_down(frame[cohort.identifier], None if settings.time else y)
+        frame[cohort.identifier] = filled_down(frame[cohort.identifier], None if settings.time else y, expected=True)
     if settings.time:
         assert cohort.identifier is not None
         outcomes = pd.Series(np.where(y < 0, np.nan, y)).groupby(patient_numbers(frame[cohort.identifier]))
@@ -121,44 +131,55 @@ def _which_rows(cohort: Cohort, patients: Any) -> str:
         "outcome, so late rows may give it away. Say which rows to use:\n"
         f"  time: {{column: {when}, window: 2}}   one row a patient: each column's first value, within 2 days\n"
         "  rows: all   every row, with each patient on one side of every split\n"
-        f"On the command line: --set 'time={when}' or --set rows=all."
+        f"On the command line: --set 'time={{column: {when}, window: 2}}' or --set rows=all.\n"
+        f"If it is not the patient, state its kind: `kinds: {{{cohort.identifier}: category}}`."
     )
 
 
-def _add_outcome(cohort: Cohort, settings: TableSettings) -> None:
+def _add_outcome(cohort: Cohort, settings: TableSettings, y: Any) -> None:
     frame, identifier = cohort.table.frame, cohort.identifier
-    cohort.labels = find_labels(frame[settings.target], settings)
-    y = cohort.labels.encode(frame[settings.target])
     if identifier is not None:
-        patients = patient_numbers(filled_down(frame[identifier], y))
+        identifiers = filled_down(frame[identifier], y)
+        patients = patient_numbers(identifiers)
+        if patients.max() + 1 < len(patients) and (unknown := int(identifiers.isna().sum())):
+            cohort.notes.append(f"{counted(unknown, 'row')} without {identifier!r}: each counts as another patient.")
         if not settings.time and patients.max() + 1 < len(patients):
             cohort.notes.append(f"{identifier!r} repeats, so a patient's rows stay on one side of every split.")
             if not settings.rows and outcome_is_the_patients(patients, y):
                 cohort.undecided = _which_rows(cohort, patients)
-    cohort.rows = select_rows(frame, cohort, settings)
-    if unlabelled := int((y < 0).sum()):
-        cohort.notes.append(f"{counted(unlabelled, 'row')} without a label left out.")
+    cohort.rows = rows = select_rows(frame, cohort, settings)
+    cohort.notes += rows.losses()
+    if cohort.predictors and rows.patients.max() + 1 == len(rows.y):
+        rows.patients = originals(rows.frame[cohort.predictors], rows.y)
+        if copies := len(rows.y) - int(rows.patients.max()) - 1:
+            cohort.notes.append(
+                f"{counted(copies, 'row')} with the very values of another: copies stay on one side of every split."
+            )
 
 
 def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[], object] | None = None) -> Cohort:
     """`settings` must name columns exactly. Without a target there are no rows."""
     clauses = [clause for text in settings.include for clause in parse_rule(text, source.names).clauses]
     table = read_table(source, settings, [name for c in clauses if c.value for name in c.columns], start_ray)
+    labels = None if settings.target is None else find_labels(table.frame[settings.target], settings)
+    y = labels.encode(table.frame[settings.target]) if labels else None
+    identifier = find_patient_column(table, settings, y)
     reasons = {name: _why_left_out(name, table, settings) for name in table.columns}
     predictors = [name for name, reason in reasons.items() if not reason]
     _check_levels(table, predictors)
-    identifiers = [name for name, kind in table.kinds.items() if kind == "identifier" and name != settings.site]
     cohort = Cohort(
         source,
         table,
         predictors,
         {name: reason for name, reason in reasons.items() if reason},
-        settings.group or patient_column(table.frame, identifiers),
+        identifier,
         [parse_rule(text, source.names, predictors) for text in settings.include],
+        labels,
         notes=source.notes + [f"{name!r}: {remark}." for name, remark in table.remarks.items() if name in predictors],
     )
     if not source.headed and settings.columns is None:
         cohort.notes.insert(0, "There is no header, so the columns are column_1 and so on; `columns:` names them.")
+    cohort.notes += [f"{name!r}: {doubt}." for name in predictors if (doubt := doubt_about(table.frame[name]))]
     for rule in cohort.rules:
         rule.check_levels(table.frame, table.columns)
     if settings.time and cohort.identifier is None:
@@ -166,6 +187,6 @@ def build_cohort(source: Source, settings: TableSettings, start_ray: Callable[[]
     for reason in ("an identifier", "free text", "a date", "constant"):
         if names := [name for name, why in cohort.left_out.items() if why == reason]:
             cohort.notes.append(f"Left out as {reason}: {listed(names, 20)}.")
-    if settings.target is not None:
-        _add_outcome(cohort, settings)
+    if labels:
+        _add_outcome(cohort, settings, y)
     return cohort

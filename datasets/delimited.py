@@ -148,6 +148,15 @@ def _may_hold_rows(column: pa.Array, width: int) -> bool:
     return long and bool(pc.any(pc.match_substring(column, "\n")).as_py())
 
 
+def _has_row_names(body: list[list[str]], width: int) -> bool:
+    """R numbers its rows under no heading. A column of remarks that lacks one is last, and mostly empty."""
+    return (
+        all(len(cells) == width + 1 and cells[0].isdigit() for cells in body)
+        and len({cells[0] for cells in body}) == len(body) > 1
+        and sum(bool(cells[-1].strip()) for cells in body) > len(body) / 2
+    )
+
+
 def read_delimited(file: File, reading: Reading, known: Collection[str]) -> Part:
     encoding = _encoding(file, reading)
     lines = list(itertools.islice(_lines(file, encoding), HEAD_ROWS))
@@ -159,9 +168,9 @@ def read_delimited(file: File, reading: Reading, known: Collection[str]) -> Part
     body = [cells for cells, _ in head[layout.start :] if not text.is_noise(cells)]
     widths = Counter(map(len, body))
     header = layout.header or [""] * max(widths, key=widths.__getitem__, default=0)
-    one_more = set(widths) == {len(header) + 1} and any(cells[-1].strip() for cells in body)
-    if one_more and len({cells[0] for cells in body}) == len(body) > 1:
-        header = ["row", *header]  # R writes row names with no heading.
+    if _has_row_names(body, len(header)):
+        header = ["row", *header]
+        layout.notes.append("The header is one name short, so the first field is taken for R's row names.")
     while widths and len(header) > max(widths) and not header[-1]:
         header = header[:-1]
     skip = head[layout.start - 1][1] if layout.start else 0

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import find_column, matching_column, read_number
+from .cells import day_order_evidence, find_column, matching_column, read_number
 from .errors import InputError, suggestion
 from .parsing import to_days
 from .survey import Column
@@ -40,8 +40,10 @@ class Clause:
             return present == 0 if self.test == "missing" else present >= int(self.value or 1)
         column, cells = columns[self.columns[0]], frame[self.columns[0]]
         if column.read in ("number", "days"):
-            number = read_number(self.value)
-            value = to_days([self.value], column.day_first)[0] if column.read == "days" else number and number.value
+            number, order = read_number(self.value), day_order_evidence(self.value)
+            if order == "?":
+                raise InputError(f"include: {self.value!r} could be read both ways. Write a date as 2024-01-31.")
+            value = to_days([self.value], order == "day")[0] if column.read == "days" else number and number.value
             if value is None or np.isnan(value):
                 raise InputError(f"include: {column.name!r} cannot be compared with {self.value!r}.")
             return _COMPARE[self.test](cells.to_numpy(), cells.dtype.type(value)) & (present > 0)
@@ -82,6 +84,8 @@ def _clause(text: str, names: Sequence[str], predictors: Sequence[str]) -> Claus
             f"include: cannot read {text!r}. Write `COLUMN is present`, `COLUMN >= 18`, `COLUMN = yes` or "
             "`at least 3 values`, and join alternatives with `or`."
         )
+    if typo := re.search("=[<>]|<>", text):
+        raise InputError(f"include: {text!r} has {typo[0]!r}. Write `>=`, `<=` or `!=`.")
     match = next((match for match in matches if matching_column(match["column"], names)), matches[0])
     return Clause([find_column(match["column"], names, "include")], match["test"], match["value"])
 

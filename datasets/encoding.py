@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .cells import NO, YES
+
 ONE_HOT_LEVELS = 50
 CLIP = 3.0
 
@@ -26,16 +28,26 @@ class Feature:
     """A category's levels in development, the commonest first under `robust`."""
     one_hot: int = 0
     indicator: bool = False
+    tick: float | None = None
+    """The one number that development had, as a tick box has 1 or nothing."""
+    present: float = 0.0
+    usual: tuple[float, float] | None = None
+    """The share of development rows that had it, and a number's 1st and 99th percentiles there."""
 
     @property
     def width(self) -> int:
         return (self.scale != 0) + self.one_hot + self.indicator
 
     def values(self, cells: pd.Series) -> Any:
-        """Numbers, or positions in `levels`. An empty cell, or a level not seen in development, is NaN."""
+        """Numbers, or positions in `levels`. An empty cell, or a level or tick not seen in development, is NaN."""
         if self.levels is None:
-            return cells.to_numpy(np.float32)
-        positions = pd.Index(self.levels).get_indexer(cells.cat.categories)
+            values = cells.to_numpy(np.float32)
+            return values if self.tick is None else np.where(values == np.float32(self.tick), values, np.nan)
+        answers = cells.cat.categories
+        if len(self.levels) == 2 and all({*self.levels} & {*words} for words in (YES, NO)):  # Yes is True is 1.
+            ours = {word: level for level in self.levels for word in (YES if level in YES else NO)}
+            answers = [ours.get(answer, answer) for answer in answers]
+        positions = pd.Index(self.levels).get_indexer(answers)
         return np.append(np.where(positions < 0, np.nan, positions), np.nan).astype(np.float32)[cells.cat.codes]
 
 
@@ -52,6 +64,8 @@ def _robust(feature: Feature, values: Any) -> None:
     low, lower, median, upper, high = np.quantile(values.astype(float), [0, 0.25, 0.5, 0.75, 1]).tolist()
     if spread := (upper - lower) or (high - low) / 2:
         feature.fill, feature.offset, feature.scale = median, median, 1 / max(spread, 1e-20)
+    else:
+        feature.tick = median
 
 
 @dataclass
@@ -77,6 +91,9 @@ class Encoder:
             empty = np.isnan(values)
             if not empty.all():
                 (_paper if style == "paper" else _robust)(feature, values[~empty])
+                feature.present = float(1 - empty.mean())
+                if feature.levels is None and feature.scale:
+                    feature.usual = tuple(np.quantile(values[~empty], [0.01, 0.99]).tolist())
                 features.append(feature)
                 if style == "robust" and empty.any():
                     gaps[name] = np.packbits(empty).tobytes()
@@ -119,15 +136,6 @@ class Encoder:
             matrix -= np.array(self.centres, np.float32)[:, None]
             matrix /= np.array(self.spreads, np.float32)[:, None]
         return np.ascontiguousarray(matrix.T)
-
-    def unknown_levels(self, frame: pd.DataFrame) -> dict[str, int]:
-        """By column, the cells whose level development never saw."""
-        counts = {
-            feature.name: int((np.isnan(feature.values(frame[feature.name])) & frame[feature.name].notna()).sum())
-            for feature in self.features
-            if feature.levels is not None
-        }
-        return {name: count for name, count in counts.items() if count}
 
 
 def missing_share(frame: pd.DataFrame, names: Sequence[str]) -> Any:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from .cohort import Cohort, Rows, select_rows
+from .copies import copied_rows
 from .errors import InputError, counted, listed
 from .patients import shared_patients
 from .reader import Reader
@@ -22,9 +21,7 @@ def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> tuple[Rows
         raise InputError("The test file is the development file, so its score would mean nothing.")
     rows = select_rows(opened.whole(), cohort, settings)
     cohort.notes += [f"In the test file: {note}" for note in opened.notes]
-    for before, after in itertools.pairwise(rows.flow):
-        if lost := before["rows"] - after["rows"]:
-            cohort.notes.append(f"In the test file, the step {after['step']!r} leaves {counted(lost, 'row')} fewer.")
+    cohort.notes += [f"In the test file: {note}" for note in rows.losses()]
     if len(np.unique(rows.y)) < 2:
         raise InputError(f"{opened.source.name} has a single class, so it cannot score a model.")
     if opened.identifier and (shared := shared_patients(cohort.rows.frame, rows.frame, opened.identifier)):
@@ -32,5 +29,10 @@ def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> tuple[Rows
             f"The test file has {counted(len(shared), 'patient')} of the development file ({opened.identifier}: "
             f"{listed(shared, 3)}). Remove them from one of the two or, if they are different people, "
             "remove that column from the test file."
+        )
+    if copies := copied_rows(cohort.rows.frame[cohort.predictors], rows.frame[cohort.predictors]):
+        raise InputError(
+            f"The test file has {counted(copies, 'row')} with the very values of a development row, which is far more "
+            "than chance would give. Remove those patients from one of the two files."
         )
     return rows, opened.source.fingerprint

@@ -18,6 +18,10 @@ from .settings import Reading
 
 
 def _arrow(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if pd.api.types.is_timedelta64_dtype(column):
+        column = column / pd.Timedelta(days=1)
     if pd.api.types.is_integer_dtype(column) or pd.api.types.is_float_dtype(column):
         return pa.array(column, from_pandas=True)
     return pa.array(column.astype("string"), pa.string(), from_pandas=True)

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import BLANKS, MISSING, NOT_AVAILABLE, is_date, key, natural_order, read_number
+from .cells import BLANKS, MISSING, NO, NOT_AVAILABLE, YES, is_date, key, natural_order, read_number
 from .errors import InputError, listed, suggestion
 from .settings import TableSettings
 
 MAX_CLASSES = 50
-YES = ("1", "true", "yes", "positive", "y", "pos", "t", "+", "present", "detected")
-NO = ("0", "false", "no", "negative", "n", "neg", "f", "-", "absent", "not detected")
 ANY_DATE, ANY_OTHER = "<date>", "<other>"
 
 

@@ -55,6 +55,11 @@ class _Body:
     def recurs(self, row: Row) -> bool:
         return any(_is_word(cell) and cell in cells for cell, cells in zip(row, self.cells))
 
+    def has_a_code(self, row: Row) -> bool:
+        """Whether a cell has the form of those below it, as `P1` has of `P12`."""
+        forms = ((re.sub(r"\d+", "0", cell), cells) for cell, cells in zip(row, self.cells))
+        return any(form == re.sub(r"\d+", "0", other) for form, cells in forms if "0" in form for other in cells)
+
     def is_headed_by(self, row: Row) -> bool:
         words, values = self.count(row)
         if self.measured:
@@ -66,10 +71,11 @@ def _find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, bool
     """The table's first row, and whether it is a header."""
     fullest, wanted = max(map(_filled, rows)), {name_key(name) for name in known}
     full = [i for i, row in enumerate(rows[:PREAMBLE_ROWS]) if _filled(row) >= max(min(2, fullest), 0.6 * fullest)]
-    full = [i for i in full if not rows[i][0].startswith("# ")] or full
+    full = [i for i in full if not rows[i][0].startswith("# ") or _filled(rows[i]) >= max(fullest, 3)] or full
     hits = [len(wanted & {name_key(cell) for cell in rows[i]}) for i in full]
     if any(hits):
-        return full[hits.index(max(hits))], True
+        naming = [i for i, count in zip(full, hits) if count == max(hits)]  # A row of group names may be among them.
+        return max(naming, key=lambda i: 0 if any(map(_is_value, rows[i])) else _filled(rows[i])), True
     first = full[0] if full else 0
     below = _Body(rows[first + 1 :])
     if below.is_headed_by(rows[first]) or list(rows[first]) == [str(i) for i in range(len(rows[first]))]:
@@ -81,6 +87,8 @@ def _find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, bool
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     body = _Body(below)
+    if re.fullmatch(r"[-\s]*-[-\s]*", "".join(row)):  # No units, or a ruled line: unless dashes are this file's gaps.
+        return not any(cell.strip() == "-" for cells in body.cells for cell in cells)
     words, values = body.count(row)
     cells = [row[i] for i in body.measured if i < len(row)]
     unit_like = (
@@ -88,7 +96,7 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
         or words == sum(map(_is_word, row))
         or any(re.search("[/%°([]", cell) for cell in cells if _is_word(cell))
     )
-    return words > 0 and values == 0 and unit_like and not body.recurs(row)
+    return words > 0 and values == 0 and unit_like and not body.recurs(row) and not body.has_a_code(row)
 
 
 def find_layout(rows: Sequence[Row], header: int | None, known: Collection[str]) -> Layout:

@@ -25,16 +25,25 @@ def outcome_is_the_patients(patients: Any, y: Any) -> bool:
     return bool(repeated.any() and (outcomes.nunique()[repeated] > 1).mean() <= 0.02)
 
 
-def filled_down(identifiers: pd.Series, y: Any = None) -> pd.Series:
-    """Fills an identifier that stands only on each patient's first row, as merged cells do once saved as CSV.
+def is_written_once(identifiers: pd.Series) -> bool:
+    """Whether an identifier may stand only on each patient's first row, as merged cells do once saved as CSV."""
+    blank = identifiers.isna()
+    return bool(blank.any() and not blank.iloc[0] and not identifiers.dropna().duplicated().any())
+
+
+def filled_down(identifiers: pd.Series, y: Any = None, *, expected: bool = False) -> pd.Series:
+    """Fills an identifier that is written once: if that is `expected`, or common, or shown by the outcomes.
 
     Given outcomes, they must bear that reading out.
     """
-    blank = identifiers.isna()
-    if blank.iloc[0] or blank.mean() < 0.2 or identifiers.dropna().duplicated().any():
+    if not is_written_once(identifiers):
         return identifiers
-    filled = identifiers.ffill()
-    return filled if y is None or outcome_is_the_patients(patient_numbers(filled), y) else identifiers
+    blank, filled = identifiers.isna().to_numpy(), identifiers.ffill()
+    if y is None:
+        return filled if expected or blank.mean() >= 0.2 else identifiers
+    luck = np.prod((np.bincount(y + 1) / len(y))[y[blank] + 1])  # That each blank row has the outcome above it.
+    likely = blank.mean() >= 0.2 or luck < 1e-4
+    return filled if likely and outcome_is_the_patients(patient_numbers(filled), y) else identifiers
 
 
 def shared_patients(one: pd.DataFrame, other: pd.DataFrame, identifier: str) -> list[str]:
@@ -61,3 +70,10 @@ def first_values(frame: pd.DataFrame, group: str, time: Time) -> pd.DataFrame:
     used = used[np.argsort(when.to_numpy()[used], kind="stable")]
     firsts = frame.iloc[used].groupby(patients[used]).first()
     return firsts.set_axis(frame.index[np.unique(patients, return_index=True)[1]])
+
+
+def is_shared_within(groups: Any, codes: Any) -> bool:
+    """Whether a group's rows have one code, where chance would have mixed many groups."""
+    sizes, shares = np.bincount(groups), np.bincount(codes) / len(codes)
+    mixed_by_chance = (1 - (np.sort(shares)[-50:, None] ** np.maximum(sizes, 2)).sum(0))[sizes > 1].sum()
+    return bool(mixed_by_chance >= 15 and outcome_is_the_patients(groups, codes))

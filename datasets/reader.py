@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from .cells import matching_column
 from .cohort import Cohort
+from .conventions import settle
 from .eligibility import Rule
 from .errors import InputError, listed
 from .parsing import parse_block, to_frame
-from .patients import filled_down, first_values
+from .patients import filled_down, first_values, is_written_once
 from .settings import LaterReading, Reading, TableSettings, Time
 from .source import Data, Source
-from .survey import Cells, Column, settle
+from .survey import Cells, Column
 from .tally import add_up, tally_block
 
 AS_WRITTEN = "\0identifier"  # The frame's column of identifiers as the file spells them.
@@ -36,6 +37,8 @@ class Reader:
     identifier: Column | None = None
     time: Time | None = None
     rules: list[Rule] = field(default_factory=list)
+    written_once: bool = False
+    """Whether the training file had the identifier on each patient's first row only."""
 
     @classmethod
     def of(cls, cohort: Cohort, settings: TableSettings, names: Sequence[str]) -> Reader:
@@ -53,6 +56,7 @@ class Reader:
             columns[cohort.identifier] if cohort.identifier else None,
             settings.time,
             cohort.rules,
+            cohort.identifier is not None and is_written_once(cohort.table.frame[cohort.identifier]),
         )
 
     def open(self, data: Data, stated: dict[str, Any] | None = None) -> Opened:
@@ -87,6 +91,9 @@ class Opened:
                 + "".join(f"  + {name!r} (not in the training data)\n" for name in unknown[:20])
                 + "Rename them or, if they were not measured, add them as empty columns."
             )
+        for match in found.values():
+            if f"{match} (2)" in source.names and not matching_column(f"{match} (2)", reader.names):
+                raise InputError(f"{source.name} has two columns called {match!r}. Remove or rename one.")
         self.identifier = None
         if reader.identifier and (match := matching_column(reader.identifier.name, source.names)):
             self.identifier = reader.identifier.name
@@ -95,9 +102,12 @@ class Opened:
         tallies = add_up(map(tally_block, self._blocks()))
         if not tallies:
             raise InputError(f"{source.name} has no rows of data.")
-        cells = {name: Cells(name, tallies[name], self.missing) for name in needed}
+        cells = {
+            name: Cells(name, tallies[name], self.missing, one_unit=bool(column.unit))
+            for name, column in needed.items()
+        }
         columns = [self._checked(column, cells[name]) for name, column in needed.items()]
-        self.columns = settle(columns, cells, reading.decimal, reading.day_first, format_decimal=source.decimal)
+        self.columns = settle(columns, cells, reading, source.decimal)
         notes = {column.name: cells[column.name].note() for column in self.columns if column.read == "number"}
         self.notes = source.notes + [f"{name!r}: {note}." for name, note in notes.items() if note]
 
@@ -133,6 +143,15 @@ class Opened:
             return column
         if cells.unit and column.unit and cells.unit != column.unit:
             raise InputError(f"Column {column.name!r} is in {cells.unit!r}, and was in {column.unit!r} in training.")
+        gained = cells.unit == "%" and not column.unit and column.fractions
+        lost = column.unit == "%" and not cells.unit and not column.fractions and cells.are_fractions(column.decimal)
+        if gained or lost:
+            raise InputError(
+                f"Column {column.name!r} has percentages in one file and fractions in the other, as when a spreadsheet "
+                "saves 51% as 0.51. Write it as in training."
+            )
+        if cells.unit and not column.unit and cells.unit not in column.name.casefold():
+            self.source.notes.append(f"{column.name!r} is in {cells.unit!r}; check that it was so in training.")
         if cells.unreadable_share > 0.5 and cells.others.total() > 2:
             raise InputError(f"Column {column.name!r} held numbers in training, and now {listed(cells.others, 3)}.")
         return replace(column, unit=column.unit or cells.unit)
@@ -158,5 +177,5 @@ class Opened:
             return
         assert self.identifier is not None
         frame = self.whole()
-        frame[self.identifier] = filled_down(frame[self.identifier])
+        frame[self.identifier] = filled_down(frame[self.identifier], expected=reader.written_once)
         yield first_values(frame, self.identifier, reader.time)

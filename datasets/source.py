@@ -13,7 +13,6 @@ from typing import TypeAlias
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.fs
 
 from . import formats
 from .cells import matching_column
@@ -25,6 +24,11 @@ from .settings import Reading
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MAX_COLUMNS = 20_000
+
+
+def check_data(data: object) -> None:
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
 
 
 @contextmanager
@@ -67,7 +71,8 @@ class Source:
     """An open table. `known` are names that its header should hold, which helps to find it."""
 
     def __init__(self, data: Data, reading: Reading, known: Collection[str] = ()) -> None:
-        self.data, self.notes = data, list[str]()
+        check_data(data)
+        self.notes = list[str]()
         self.name = str(data.attrs.get("name", "the data frame")) if isinstance(data, pd.DataFrame) else Path(data).name
         self.parts: list[tuple[str, Part]] = []
         with _explained(self.name):
@@ -76,7 +81,8 @@ class Source:
             with _explained(file.name):
                 self.parts.append((file.name, _read(file, reading, known)))
         if isinstance(data, pd.DataFrame):
-            self.parts.append((self.name, formats.read_frame(data)))
+            with _explained(self.name):
+                self.parts.append((self.name, formats.read_frame(data)))
         first = self.parts[0][1]
         if len(first.header) > MAX_COLUMNS:
             raise InputError(f"{self.name} has {len(first.header):,} columns, and the limit is {MAX_COLUMNS:,}.")

@@ -1,15 +1,15 @@
-"""From a column's tally to how it is read: as numbers, dates or words, and with which decimal mark."""
+"""From a column's tally to how it is read: as numbers, dates or words."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 from .cells import MISSING, NOT_A_MEASURE, day_order_evidence, decimal_evidence, is_date, key, read_number, tidy
-from .errors import InputError, counted, listed
+from .errors import counted, listed
 from .tally import Tally
 
 _DATED = re.compile(r"(?<![a-z])(?:date|dob)(?![a-z])|(?-i:[a-z]Date)|birthdate|datum|fecha", re.IGNORECASE)
@@ -26,6 +26,9 @@ class Column:
     decimal: str = "."
     unit: str = ""
     day_first: bool = False
+    grouped: bool = False
+    """Whether it had cells like `4,200` in which the mark groups thousands."""
+    fractions: bool = False
 
     def answer(self, cell: str) -> str:
         """What two of this column's cells have in common if they are the same answer."""
@@ -35,7 +38,8 @@ class Column:
 class Cells:
     """A tally's words, sorted into numbers, dates and the rest."""
 
-    def __init__(self, name: str, tally: Tally, missing: Iterable[str]) -> None:
+    def __init__(self, name: str, tally: Tally, missing: Iterable[str], *, one_unit: bool = False) -> None:
+        """`one_unit` is the word that the cells with a unit are on the scale of those without."""
         self.name, self.tally = name, tally
         absent = MISSING | NOT_A_MEASURE | {key(cell) for cell in missing}
         self.spelled_missing = Counter({cell: n for cell, n in tally.words.items() if key(cell) in absent})
@@ -45,6 +49,8 @@ class Cells:
         for cell, number in numbers.items():
             units[number.unit] += words[cell]
         self.unit = next((unit for unit, _ in units.most_common() if unit), "")
+        if units[self.unit] < tally.plain + units[""] and not one_unit and self.unit not in name.casefold():
+            self.unit = ""  # People write a unit on the exceptions: `18 months` among years.
         self.numbers = Counter({cell: words[cell] for cell, n in numbers.items() if n.unit in ("", self.unit)})
         self.censored = Counter({cell: words[cell] for cell in self.numbers if numbers[cell].censored})
         self.signed = Counter({cell: words[cell] for cell in self.numbers if cell.endswith(("-", ")"))})
@@ -53,12 +59,19 @@ class Cells:
         self.other_units = Counter({cell: words[cell] for cell in numbers if cell not in self.numbers})
         self.scale = 1 + tally.unseen / max(words.total(), 1)
         self.present = tally.plain + self.scale * words.total()
-        self.marks = {decimal_evidence(cell): cell for cell in (*sorted(tally.numbers), *self.numbers)}
+        self.marks: dict[str, list[str]] = {}
+        """The sampled numbers, by what they say of the decimal mark."""
+        for cell in (*sorted(tally.numbers), *self.numbers):
+            self.marks.setdefault(decimal_evidence(cell), []).append(cell)
         self.orders = {day_order_evidence(cell): cell for cell in self.dates}
 
     @property
     def unreadable_share(self) -> float:
         return self.scale * self.others.total() / max(self.present, 1)
+
+    def are_fractions(self, decimal: str) -> bool:
+        numbers = [read_number(cell, decimal) for cells in self.marks.values() for cell in cells]
+        return len(numbers) >= 5 and all(abs(number.value) <= 1 for number in numbers if number)
 
     def guess(self) -> Literal["number", "text", "date"]:
         if self.scale * self.dates.total() > self.present / 2 or self._is_numbered_date():
@@ -103,50 +116,12 @@ class Cells:
             "read as negative": self.signed,
             "read as missing": self.others + words,
         }
-        return "; ".join(
-            f"{counted(cells.total(), 'cell')} {fate} ({listed((cell[:24] for cell, _ in cells.most_common()), 3)})"
-            for fate, cells in fates.items()
-            if cells
-        )
-
-
-def settle(
-    columns: Iterable[Column], cells: Mapping[str, Cells], decimal: str | None, day_first: bool | None, *,
-    format_decimal: str | None, ignored: Collection[str] = (),
-) -> list[Column]:  # fmt: skip
-    """Give each column its decimal mark and order of dates: as stated, as its cells prove, or as the others do.
-
-    Where that leaves a doubt, it is an error, unless the study has no use for the column (`ignored`).
-    """
-    columns = list(columns)
-    marks = {mark for c in columns if c.read == "number" for mark in cells[c.name].marks} & {".", ","}
-    orders = {order for each in cells.values() for order in each.orders} & {"day", "month"}
-    settled = []
-    for column in columns:
-        seen = cells[column.name]
-        unused = column.name in ignored
-        if column.read == "number":
-            if seen.other_units.total() > max(1, 0.02 * seen.present) and not unused:
-                raise InputError(
-                    f"Column {column.name!r} mixes units: {seen.unit!r} and {listed(seen.other_units, 1)}. Convert "
-                    "it to one unit, drop it, or state in `kinds:` that it is a category."
-                )
-            proven = {decimal} if decimal else (seen.marks.keys() & {".", ","}) or marks
-            unsure = seen.marks.get(",?") or (None if format_decimal == column.decimal else seen.marks.get(".?"))
-            if len(proven) != 1 and unsure and not unused:
-                raise InputError(
-                    f"Column {column.name!r} has {unsure!r}, where the mark may be a decimal one or may group "
-                    "thousands. State the decimal mark, with `decimal: '.'` or `decimal: ','`."
-                )
-            column = replace(column, decimal="," if proven == {","} else ".")
-        if column.read == "days":
-            order = (seen.orders.keys() & {"day", "month"}) or orders
-            if day_first is None and len(order) != 1 and (len(order) > 1 or "?" in seen.orders):
-                example = seen.orders.get("?") or next(iter(seen.dates), "")
-                raise InputError(
-                    f"Column {column.name!r} has dates like {example!r}, and the file does not settle whether the "
-                    "day or the month comes first. State `day_first: true` or `day_first: false`."
-                )
-            column = replace(column, day_first=order == {"day"} if day_first is None else day_first)
-        settled.append(column)
-    return settled
+        notes = []
+        for fate, cells in fates.items():
+            # A remark typed into one cell may name a person, and these notes reach the report.
+            shown = [
+                cell[:24] for cell, n in cells.most_common() if n > 2 or " " not in cell or cell not in self.others
+            ]
+            if cells:
+                notes.append(f"{counted(cells.total(), 'cell')} {fate} ({listed(shown, 3) or 'remarks'})")
+        return "; ".join(notes)

@@ -11,14 +11,15 @@ from typing import Any
 import pandas as pd
 
 from .cells import find_column
+from .conventions import settle
 from .errors import InputError
-from .kinds import kind_of, names_an_identifier
+from .kinds import kind_of, names_a_measure, names_an_identifier
 from .parsing import parse_block, to_frame
 from .part import BLOCK_CELLS
 from .passes import Blocks, LocalBlocks, RayBlocks
 from .settings import Kind, TableSettings
 from .source import Source
-from .survey import Cells, Column, settle
+from .survey import Cells, Column
 from .tally import add_up, tally_block
 
 SMALL_CELLS = 5 * BLOCK_CELLS  # Up to here, reading a table takes less time than starting Ray.
@@ -78,8 +79,11 @@ def _how_to_read(name: str, cells: Cells, settings: TableSettings, measured: set
     if name == settings.target:
         return Column(name, "label")
     stated, guess = settings.kinds.get(name), cells.guess()
-    if guess == "date" and not cells.dates and names_an_identifier(name):
-        guess = "number"  # Patients 40001 to 40500 are no spreadsheet's days.
+    identifies = name in (settings.group, settings.site) or (names_an_identifier(name) and "." not in cells.marks)
+    if identifies and not cells.dates:
+        guess = "text" if cells.others or cells.unit or guess == "text" else "number"  # T5003 beside 5001 is no gap.
+    elif guess == "date" and not cells.dates and names_a_measure(name) and "date" not in name.casefold():
+        guess = "number"
     if stated == "number":
         return Column(name, "days" if guess == "date" and cells.dates else "number", unit=cells.unit)
     if (stated or guess) == "date":
@@ -95,7 +99,10 @@ def read_table(
     """`compared` are columns whose values the study uses. A large table is read by Ray Data, given `start_ray`."""
     blocks, large = _blocks(source, start_ray)
     tallies = add_up(blocks.map(tally_block))
-    cells = {name: Cells(name, tally, settings.missing) for name, tally in tallies.items()}
+    cells = {
+        name: Cells(name, tally, settings.missing, one_unit=settings.kinds.get(name) == "number")
+        for name, tally in tallies.items()
+    }
     measured = {
         *compared,
         *(settings.features or []),
@@ -105,9 +112,7 @@ def read_table(
     names = [name for name in source.names if cells[name].present or name not in source.unnamed]
     columns = [_how_to_read(name, cells[name], settings, measured) for name in names]
     ignored = set(settings.drop if settings.features is None else names) - measured
-    columns = settle(
-        columns, cells, settings.decimal, settings.day_first, format_decimal=source.decimal, ignored=ignored
-    )
+    columns = settle(columns, cells, settings, source.decimal, ignored)
     step = functools.partial(parse_block, columns=columns, missing=settings.missing, compact=large)
     frame = to_frame(blocks.map(step))
     kinds = {column.name: kind_of(column, frame[column.name]) for column in columns}

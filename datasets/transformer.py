@@ -43,7 +43,7 @@ class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         )
         return pd.DataFrame(
             {
-                str(i): cells.astype(float)
+                str(i): cells.astype(float).replace([np.inf, -np.inf], np.nan)
                 if pd.api.types.is_numeric_dtype(cells)
                 else cells.astype("string").astype("category")
                 for i, (_, cells) in enumerate(frame.items())

@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import cohort_of, patients
 
 from caretune.datasets import MissingCare
+from caretune.datasets.drift import Drift
 from caretune.datasets.encoding import Encoder
 from caretune.datasets.policies import compare_policies
 
@@ -71,4 +72,4 @@ def test_any_new_value_encodes_to_a_finite_number(style):
         frame.assign(age=[1e29, -1e29, np.inf] * 100, ward=["new", "A", None] * 100, crp=np.nan)
     ).table.frame
     assert np.abs(encoder.encode(odd)).max() <= (10 if style == "robust" else 1e4)
-    assert encoder.unknown_levels(odd) == {"ward": 100} and ("tick" in encoder.names) == (style == "robust")
+    assert +Drift(encoder).add(odd).unknown == {"ward": 100} and ("tick" in encoder.names) == (style == "robust")

@@ -47,9 +47,12 @@ def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_pat
     assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
 
 
-def test_predictions_overwrite_neither_their_input_nor_a_runs_results(binary, tmp_path):
-    patients(20).to_csv(new := tmp_path / "new.csv", index=False)
-    for data, out in ((new, new), (tmp_path, new), (new, binary.path / "predictions.csv")):
+def test_predictions_overwrite_neither_their_input_nor_a_runs_results(run, tmp_path):
+    (tmp_path / "parts").mkdir()
+    patients(20).to_csv(new := tmp_path / "parts/new.csv", index=False)
+    patients().to_csv(old := tmp_path / "old.csv", index=False)
+    binary = run(old)
+    for data, out in ((new, new), (new.parent, new), (new, old), (new, binary.path / "predictions.csv")):
         before = out.read_bytes()
         assert "would be lost" in caretune("predict", binary.path, data, "--out", out, status=2).stderr
         assert out.read_bytes() == before

@@ -142,8 +142,8 @@ def predict(
     from .sheets import write_table
 
     out, notes = out.expanduser(), list[str]()
-    check_output(out, Path(data).expanduser())
     predictor = load(run, trust_code=trust_code)
+    check_output(out, Path(data).expanduser(), run.expanduser())
     out.parent.mkdir(parents=True, exist_ok=True)
     rows = write_table(out, predictor.stream(data, _settings(assignments), notes))
     print(*map(printable, notes), f"Wrote {counted(rows, 'row')} to {out}.", sep="\n", file=sys.stderr)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import yaml
 from filelock import FileLock, Timeout
 
 from ..datasets.errors import InputError
@@ -57,12 +58,19 @@ def check_usable(path: Path) -> None:
         raise InputError(f"{path} exists and is not a run folder. Give a new or empty folder as --out.")
 
 
-def check_output(out: Path, data: Path) -> None:
-    """Predictions go in a table of their own, and never over the input or a run's results."""
+def check_output(out: Path, data: Path, run: Path) -> None:
+    """Predictions go in a table of their own: never over the input, the run's own data or a run's results."""
     if out.is_dir() or out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out {out}: name a .csv or .parquet file.")
-    if out.exists() and data.exists() and (out.samefile(data) or out.parent.samefile(data)):
-        raise InputError("--out is the input file, which would be lost. Name another.")
+    if not out.exists():
+        return
+    homes = [
+        home for home in (run, run.absolute().parent) if (home / "run.json").exists() and (home / "study.yaml").exists()
+    ]
+    studies = [yaml.safe_load((home / "study.yaml").read_bytes()) for home in homes]
+    inputs = [data, *(Path(study[key]) for study in studies for key in ("data", "test") if study.get(key))]
+    if any(path.exists() and (out.samefile(path) or out.parent.samefile(path)) for path in inputs):
+        raise InputError("--out is an input file, of this command or of the run, which would be lost. Name another.")
     if out.name in ("predictions.csv", "trials.csv") and (out.parent / "run.json").exists():
         raise InputError(f"--out {out} is one of that run's own results, which would be lost. Name another.")
 

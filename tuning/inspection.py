@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -99,13 +100,15 @@ def write_starter(path: Path, study: Study, found: dict[str, Any]) -> None:
         "The outcome's column is `target`. Paths are relative to this file.": {"data": None, "target": None}
         | {key: value for key, value in settings.items() if key not in ("drop", "features")},
         "Left out, with any suspected leaks.": {"drop": settings.get("drop", []) + leaks},
-        "Keep only the columns that are known at the time of prediction.": {
-            "features": [n for n in usable if n not in leaks]
-        },
     }
-    text = "\n".join(
-        f"# {why}\n{yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)}" for why, keys in sections.items()
-    )
+
+    def dumped(keys: dict[str, Any]) -> str:
+        return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)
+
+    features = dumped({"features": [name for name in usable if name not in leaks]})
+    text = "\n".join(f"# {why}\n{dumped(keys)}" for why, keys in sections.items())
+    text += "\n# Remove the columns that are not known at the time of prediction, and uncomment the rest.\n"
+    text += features if study.features is not None else textwrap.indent(features, "# ")  # Only the user can vouch.
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -21,6 +21,7 @@ import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
 from ..datasets.cells import natural_order
+from ..datasets.drift import Drift
 from ..datasets.encoding import Encoder, missing_share
 from ..datasets.errors import InputError, counted
 from ..datasets.files import existing
@@ -108,7 +109,7 @@ class Predictor:
 
     def stream(self, data: Data, reading: dict[str, Any], notes: list[str]) -> Iterator[pd.DataFrame]:
         """The predictions, a block at a time. `notes` gains what the user should know of the file."""
-        model, unknown, flagged = self.model, Counter[str](), Counter[str]()
+        model, drift, flagged = self.model, Drift(self.model.encoder), Counter[str]()
         try:
             opened = model.reader.open(data, reading)
         except ValidationError as error:
@@ -121,16 +122,12 @@ class Predictor:
             if model.reader.rules:
                 columns = {column.name: column for column in opened.columns}
                 flags["ineligible"] = ~np.all([rule.holds(frame, columns) for rule in model.reader.rules], axis=0)
-            unknown.update(model.encoder.unknown_levels(frame))
+            drift.add(frame)
             flagged.update({name: int(rows.sum()) for name, rows in flags.items()})
             carried = {opened.identifier: frame[AS_WRITTEN].array} if opened.identifier else {}
             predicted = typed_labels(model.classes)[decide(p, model.ensemble.threshold)]
             yield pd.DataFrame(carried | {"prediction": predicted} | probability_columns(p, model.classes) | flags)
-        notes += opened.notes
-        notes += [
-            f"{name!r}: {counted(n, 'cell')} with a value not seen in training, read as unknown."
-            for name, n in unknown.items()
-        ]
+        notes += [*opened.notes, *drift.notes()]
         meanings = {
             "too_empty": "emptier than the model can be trusted on",
             "ineligible": "outside the study's `include:`",

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from ..datasets.errors import InputError, counted
 from ..datasets.preparation import trusted_share
 from ..datasets.reader import Reader
-from ..datasets.source import Data
+from ..datasets.source import Data, check_data
 from ..models.problem import CLASSICAL
 from .development import BLENDED_LEADERS, Developed, develop
 from .folder import LEDGER, Run, claimed, default_folder
@@ -65,13 +65,14 @@ def start_run(
     quiet: bool = False,
 ) -> Run:  # fmt: skip
     """`begun` is when the time limit started."""
-    if not isinstance(data, str | os.PathLike | pd.DataFrame):
-        raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
+    check_data(data)
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"The time limit is a number of seconds above 0, not {time_limit}.")
     frame = data if isinstance(data, pd.DataFrame) else None
     test = settings.pop("test") if isinstance(settings.get("test"), pd.DataFrame) else None
     study = make_study(data, settings | ({} if frame is None else {"data": None}))
+    if test is not None:  # So that the saved study cannot run as one that had no test.
+        study = study.model_copy(update={"test": "(a data frame)"})
     with Session(address, trials_per_gpu) as session, closing(Narrator(quiet=quiet)) as narrator:
         plan = Plan(study, frame, test, session.start)
         identity = plan.identity()

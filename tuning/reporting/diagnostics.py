@@ -17,7 +17,7 @@ from .evaluation import Predictions, interval
 
 POINTS = 100
 PERMUTED_COLUMNS, PERMUTED_ROWS = 40, 500
-MOST_LEVELS, FEWEST_ROWS = 12, 10
+MOST_LEVELS, FEWEST_ROWS, FEWEST_EVENTS = 12, 10, 5
 
 
 def _line(x: Array, y: Array) -> list[list[float]]:
@@ -97,7 +97,8 @@ def permutation_importance(tested: Sequence[Developed], strongest: Sequence[str]
 
 def _stratum(name: str, held: Predictions, seed: int) -> dict[str, Any]:
     counts = np.bincount(held.y, minlength=held.p.shape[1]).tolist()
-    auc = interval(held.resampled(seed, 200)["auc"])
+    enough = sorted(counts)[-2] >= FEWEST_EVENTS  # Resamples of three events cannot show how little they say.
+    auc = interval(held.resampled(seed, 200)["auc"]) if enough else [math.nan, math.nan]
     return {"name": name, "rows": len(held.y), "classes": counts, **held.scores(), "auc_interval": auc}
 
 
@@ -106,7 +107,10 @@ def _strata(levels: pd.Series, held: Predictions, seed: int) -> list[dict[str, A
     sizes = levels.value_counts(sort=False).sort_index()
     shown = sizes[sizes >= FEWEST_ROWS].nlargest(MOST_LEVELS).sort_index().index
     masks = {str(level): (levels == level).to_numpy() for level in shown}
-    masks |= {"(empty)": levels.isna().to_numpy(), "(other)": (levels.notna() & ~levels.isin(shown)).to_numpy()}
+    masks |= {
+        "(empty)": levels.isna().to_numpy(),
+        "(smaller groups)": (levels.notna() & ~levels.isin(shown)).to_numpy(),
+    }
     return [_stratum(name, held.subset(rows), seed) for name, rows in masks.items() if rows.sum() >= FEWEST_ROWS]
 
 
@@ -125,6 +129,11 @@ def by_subgroup(tested: Sequence[Developed], name: str, held: Predictions, seed:
     """A number with many values is cut at its quartiles."""
     cells = pd.concat([split.encoded.test[name] for split in tested], ignore_index=True)
     if pd.api.types.is_float_dtype(cells):
-        many = cells.nunique() > MOST_LEVELS
-        cells = pd.qcut(cells, 4, duplicates="drop") if many else cells.map("{:g}".format, na_action="ignore")
+        if cells.nunique() > MOST_LEVELS:
+            cells = pd.qcut(cells, 4, duplicates="drop", precision=6)
+            bands = cells.cat.categories
+            names = [f"{f'over {band.left:g}, ' * (i > 0)}up to {band.right:g}" for i, band in enumerate(bands)]
+            cells = cells.cat.rename_categories(names)
+        else:
+            cells = cells.map("{:g}".format, na_action="ignore")
     return _strata(cells, held, seed)

@@ -17,7 +17,6 @@ class Saved:
     """A run folder, finished or not."""
 
     def __init__(self, folder: Path, summary: dict[str, Any] | None = None) -> None:
-        self.folder = folder
         self.study = read_json(folder / "run.json")["identity"]
         if not (folder / "details.json").exists():
             raise InputError(f"{folder} has nothing to report yet: its search has not begun.")

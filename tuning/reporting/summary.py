@@ -114,13 +114,14 @@ def write_results(
         "warnings": details["warnings"] + warnings_of(summary, developed, held, ledger),
     }
     strongest = [row["column"] for row in details["strongest"]] or summary["features"]
+    subgroups = dict.fromkeys(filter(None, [*study.subgroups, study.site]))
     results = {
         "resamples": len(ours["auc"]),
         "curves": {plan.classes[k]: curves for k, curves in diagnostics.class_curves(held).items()},
         "confusion": diagnostics.confusion(held),
         "importance": diagnostics.permutation_importance(tested, strongest, study.seed),
         "completeness": diagnostics.by_completeness(tested, held, study.seed),
-        "subgroups": {name: diagnostics.by_subgroup(tested, name, held, study.seed) for name in study.subgroups},
+        "subgroups": {name: diagnostics.by_subgroup(tested, name, held, study.seed) for name in subgroups},
         "learning": {
             family: best.curve.astype(float).round(4).tolist()
             for family, best in sorted(developed[0].best.items())

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets.drift import Drift
 from ...datasets.errors import counted
 from ..development import Developed, failure_causes
 from ..ledger import Ledger
@@ -24,10 +25,9 @@ def verdict(summary: Mapping[str, Any]) -> str:
     gain = summary["against_logistic"]["auc"]
     low, high = gain["interval"]
     how = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
-    return (
-        f"The model is better than chance: {scored}. It is {how} logistic regression "
-        f"({gain['difference']:+.3f} in AUC, interval {low:+.3f} to {high:+.3f})."
-    )
+    beside = f" It is {how} logistic regression ({gain['difference']:+.3f} in AUC, interval {low:+.3f} to {high:+.3f})."
+    itself = summary["test"] == summary["logistic_baseline"]
+    return f"The model is better than chance: {scored}." + (" It is a logistic regression." if itself else beside)
 
 
 def warnings_of(
@@ -59,8 +59,7 @@ def warnings_of(
             f"The rarest class has only {counted(tested, 'held-out row')}, so trust the intervals, not the scores."
         )
     if summary["validation"] == "external":
-        for name, cells in encoded.preparation.encoder.unknown_levels(encoded.test).items():
-            warnings.append(
-                f"In the test file, {name!r} has {counted(cells, 'cell')} with a value not seen in development."
-            )
+        warnings += [
+            f"In the test file: {note}" for note in Drift(encoded.preparation.encoder).add(encoded.test).notes()
+        ]
     return warnings
