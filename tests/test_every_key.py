@@ -61,7 +61,7 @@ PLANNED = {
     "header": ({}, 2),
     "decimal": ({}, ","),
     "day_first": ({"features": ["seen", "age"], "day_first": False}, True),
-    "columns": ({}, [*"abcdef", "outcome", *"ghijk"]),
+    "columns": ({}, [*"abcdef", "outcome", *"ghij"]),
     "missing": ({}, [60]),
     "target": ({}, "smoker"),
     "positive": ({}, "no"),
@@ -126,22 +126,22 @@ def planned(settings):
 @pytest.mark.parametrize("key", PLANNED)
 def test_each_key_changes_the_plan(key, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tables = []
+    (common, value), tables = PLANNED[key], []
     for seed, name in enumerate(["cohort.csv", "other.csv"]):
         table, random = patients(200, seed), np.random.default_rng(seed)
         table = table.assign(
-            visit=table.outcome + (table.index // 6).astype(str),
             day=random.integers(9, size=200),
             seen=random.choice(["01/02/2024", "03/04/2024", "05/01/2024"], 200),
             dose=random.choice(["1.250", "2.500"], 200),
             city=random.choice(["Zürich", "Bern"], 200),
         )
+        if "group" in common:
+            table["visit"] = table.outcome + (table.index // 6).astype(str)
         table.to_csv(name, index=False)
         tables.append(table)
     with pd.ExcelWriter("book.xlsx") as book:
         for sheet, table in zip("ab", tables if key == "sheet" else [pd.DataFrame()]):
             table.to_excel(book, sheet_name=sheet, index=False)
-    common, value = PLANNED[key]
     base, (outer, _, inner) = SMALL | {"data": "cohort.csv"} | common, key.partition(".")
     before, after = planned(base), planned(base | {outer: base[outer] | {inner: value} if inner else value})
     assert before != after and (after != "refused" or key in ("delimiter", "header"))
