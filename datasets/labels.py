@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import BLANKS, MISSING, NO, NOT_AVAILABLE, YES, is_date, key, natural_order, read_number
+from .cells import BLANKS, MISSING, NO, NOT_A_MEASURE, NOT_AVAILABLE, YES, is_date, key, natural_order, read_number
 from .errors import InputError, listed, suggestion
 from .settings import TableSettings
 
@@ -46,6 +46,8 @@ def _unlabelled(target: str, keys: set[str], settings: TableSettings, mapped: se
     absent = (keys & BLANKS | {key(cell) for cell in settings.unlabelled}) - mapped
     doubtful = (keys & (MISSING | {key(cell) for cell in settings.missing})) - absent - mapped
     others = keys - absent - doubtful
+    if len(answers := others - NOT_A_MEASURE) == 2 and answers <= {*YES, *NO} and ANY_OTHER not in mapped:
+        doubtful, others = doubtful | (others - answers - mapped), answers  # Yes, no and unknown.
     if len(others) < 2 and ANY_OTHER not in mapped:
         return absent
     if all(read_number(other) or other in YES + NO for other in others):
@@ -54,7 +56,7 @@ def _unlabelled(target: str, keys: set[str], settings: TableSettings, mapped: se
         word = min(doubtful)
         raise InputError(
             f"In the target {target!r}, {word!r} may be a class or may mean that there is no label. "
-            f"State `unlabelled: [{word}]`, or `labels: {{{word}: [{word}]}}` to keep it."
+            f"State `unlabelled: [{word!r}]`, or `labels: {{{word!r}: [{word!r}]}}` to keep it."
         )
     return absent
 

@@ -58,11 +58,16 @@ def test_runs_are_ranked_by_selection_score_and_only_on_the_same_folds(run, tmp_
     other = run(patients(), seed=1)
     summary = weak.summary | {"test": weak.summary["test"] | {"auc": 1.0, "log_loss": 0.0}}
     (weak.path / "summary.json").write_text(json.dumps(summary))
+    (tmp_path / "merged").mkdir()
     _, groups = compare([weak.path, other.path, strong.path], tmp_path / "merged")
     assert [[row["run"] for row in group] for group in groups] == [["run1", "run0"], ["run2"]]
     assert pd.read_csv(tmp_path / "merged/trials.csv").run.tolist() == ["run1", "run0", "run2"]
-    assert "not ranked against" in caretune("report", weak.path, other.path, "--out", tmp_path / "merged").stdout
-    assert "would be lost" in caretune("report", weak.path, other.path, "--out", weak.path, status=2).stderr
+    for _ in range(2):
+        assert "not ranked against" in caretune("report", weak.path, other.path, "--out", tmp_path / "again").stdout
+    (tmp_path / "trials.csv").write_text("the clinic's own")
+    for taken in (weak.path, tmp_path, tmp_path / "trials.csv"):
+        assert "could be lost" in caretune("report", weak.path, other.path, "--out", taken, status=2).stderr
+    assert (tmp_path / "trials.csv").read_text() == "the clinic's own"
 
 
 def test_a_tables_text_stays_text(run, tmp_path, capsys):

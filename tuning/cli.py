@@ -152,7 +152,7 @@ def predict(
 @app.command()
 def report(runs: Annotated[list[Path], typer.Argument(metavar="RUN...")], out: Out = None) -> None:
     """Rebuild one run's report, finished or not, or merge several runs into a comparison."""
-    from .folder import run_folder
+    from .folder import claim_for_report, run_folder
     from .reporting.comparison import compare
     from .reporting.page import write_report
     from .reporting.terminal import print_comparison
@@ -160,8 +160,8 @@ def report(runs: Annotated[list[Path], typer.Argument(metavar="RUN...")], out: O
     folders = list(dict.fromkeys(run_folder(folder).resolve() for folder in runs))
     single = len(folders) == 1
     out = (out or (runs[0] if single else Path("runs/comparison"))).expanduser()
-    if (out / "run.json").exists() and not (single and out.resolve() == folders[0]):
-        raise InputError(f"--out {out} is a run folder, whose own report would be lost. Name another.")
+    if not (single and out.resolve() == folders[0]):
+        claim_for_report(out)
     if single:
         print(f"Report: {write_report(folders[0], out)}")
     else:

@@ -22,7 +22,7 @@ from ..models.problem import digest
 from .storage import FORMAT_VERSION, PARTIAL, read_json, write_json
 
 LEDGER = "search.sqlite"
-_LOCK = ".lock"
+_LOCK, _REPORT = ".lock", ".caretune-report"
 
 
 class RunError(RuntimeError):
@@ -56,6 +56,14 @@ def check_usable(path: Path) -> None:
     taken = path.is_file() or any(entry.name != _LOCK and not entry.name.endswith(PARTIAL) for entry in path.glob("*"))
     if taken and not (path / "run.json").exists():
         raise InputError(f"{path} exists and is not a run folder. Give a new or empty folder as --out.")
+
+
+def claim_for_report(path: Path) -> None:
+    """A report away from its run replaces nothing but an earlier such report."""
+    if (path.is_file() or any(path.glob("*"))) and not (path / _REPORT).exists():
+        raise InputError(f"--out {path} holds other files, which could be lost. Give a new or empty folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    (path / _REPORT).touch()
 
 
 def check_output(out: Path, data: Path, run: Path) -> None:

@@ -36,7 +36,6 @@ def compare(folders: Sequence[Path], out: Path) -> tuple[Path, list[list[dict[st
              "summary": dict(group)[name].summary}
             for name in order
         ])  # fmt: skip
-    out.mkdir(parents=True, exist_ok=True)
     write_table(out / "trials.csv", [pd.concat(tables)])
     write_text(out / "report.html", render("comparison.html", groups=ranked))
     return out / "report.html", ranked
