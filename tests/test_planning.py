@@ -100,6 +100,15 @@ def test_the_paper_preset_never_prunes_the_papers_choices():
     assert len(plan.phases) == 2 and plan.study.preprocessing == "paper"
 
 
+def test_a_later_phase_is_planned_for_the_winner_and_foreseen_for_the_costliest():
+    rates = {"learning_rate": {"min": 0.01, "max": 0.4, "count": 30}}
+    phases = [{"rnn": {"layers": ["4", "256-256"], "epochs": 60}}, {"rnn": rates}]
+    plan = Plan(make_study(None, {"target": "outcome", "phases": phases}), patients())
+    small, large = (plan.phase(1, [Outcome(winner, "complete")]) for winner in plan.phases[0].configs)
+    assert (len(small.fractions), len(large.fractions)) == (1, 3)
+    assert {config.params["layers"] for config in plan.phases[1].configs} == {"256-256"}
+
+
 def test_a_hundred_thousand_configurations_are_each_packed_once():
     axes = {
         "learning_rate": {"min": 0.001, "max": 1, "count": 1000},

@@ -43,7 +43,8 @@ def print_dry_run(study: Study) -> None:
     configs = sum(len(phase.configs) for phase in plan.phases)
     print(
         f"{counted(configs, 'configuration')} a split, in {counted(sum(map(len, rungs)), 'pack')} and "
-        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s."
+        f"{counted(len(rungs), 'rung')}. Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s"
+        + (", if each phase is won by its costliest configuration." if plan.study.phases else ".")
     )
     for warning in plan.cohort.notes + screened.warnings:
         print(printable(f"- {warning}"))

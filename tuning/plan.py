@@ -17,6 +17,7 @@ from ..datasets.external import read_test
 from ..datasets.source import Source
 from ..datasets.splits import Split, choose_validation, make_splits
 from ..datasets.table import with_exact_names
+from ..models.cost import pack_seconds
 from ..models.problem import Config, Outcome, Shape, digest
 from .grid import check_size, configurations
 from .hyperparameters import with_defaults
@@ -45,11 +46,15 @@ def open_source(study: Study, frame: pd.DataFrame | None = None) -> tuple[Study,
 
 @dataclass(frozen=True)
 class Phase:
-    """A phase as it can be foreseen: with the first configuration in place of the best so far."""
+    """A phase on one split, as it can be foreseen before its first rung."""
 
     configs: list[Config]
     fractions: tuple[float, ...]
     rungs: list[list[Pack]]
+
+    @functools.cached_property
+    def seconds(self) -> float:
+        return sum(pack.seconds for rung in self.rungs for pack in rung)
 
 
 class Plan:
@@ -99,12 +104,9 @@ class Plan:
             gaps.add(cells.count())
         return width + len(gaps)
 
-    def configs(self, phase: int, earlier: Sequence[Outcome]) -> list[Config]:
+    def _later_configs(self, phase: int, earlier: Sequence[Outcome]) -> list[Config]:
         """A phase's new configurations. Each family starts from the best of its `earlier` results."""
-        study = self.study
-        if phase == 0:
-            return self._first_phase
-        grid = {}
+        study, grid = self.study, {}
         for family, axes in study.phases[phase - 1].items():
             best = next((outcome.config for outcome in earlier if outcome.config.model == family), None)
             start = {key: [value] for key, value in best.params.items()} if best else {}
@@ -112,28 +114,33 @@ class Plan:
         tried = {outcome.config.id for outcome in earlier}
         return [config for config in configurations(grid, study.sample, study.seed) if config.id not in tried]
 
-    @functools.cached_property
-    def _first_phase(self) -> list[Config]:
+    def _first_configs(self) -> list[Config]:
         study = self.study
         configs = configurations(study.models, study.sample, study.seed) + configurations(study.always)
         if barren := study.models.keys() - {config.model for config in configs}:
             raise InputError(f"models.{min(barren)}: give one activation, or as many as there are layers.")
         return list({config.id: config for config in configs}.values())
 
+    def phase(self, number: int, earlier: Sequence[Outcome]) -> Phase:
+        """`earlier` are the results so far, the best first. What they leave to train decides the rungs."""
+        configs = self._later_configs(number, earlier) if number else self._first_configs()
+        trainings, halving = trainings_of(configs), self.study.scheduler == "halving"
+        fractions = rung_fractions(trainings, self.shape, len(self.splits)) if halving else (1.0,)
+        return Phase(configs, fractions, expected_rungs(trainings, self.shape, fractions))
+
     def _foresee(self) -> list[Phase]:
+        """Each phase as if the costliest configuration before it had won."""
         phases: list[Phase] = []
-        for phase in range(1 + len(self.study.phases)):
-            configs = self.configs(phase, [Outcome(c, "complete") for earlier in phases for c in earlier.configs])
-            trainings = trainings_of(configs)
-            halving = self.study.scheduler == "halving"
-            fractions = rung_fractions(trainings, self.shape, len(self.splits)) if halving else (1.0,)
-            phases.append(Phase(configs, fractions, expected_rungs(trainings, self.shape, fractions)))
+        for number in range(1 + len(self.study.phases)):
+            earlier = trainings_of((config for phase in phases for config in phase.configs), shared=False)
+            earlier.sort(key=lambda training: -pack_seconds([training], self.shape))
+            phases.append(self.phase(number, [Outcome(training.config, "complete") for training in earlier]))
         return phases
 
-    @functools.cached_property
+    @property
     def seconds(self) -> float:
         """The estimated training, in seconds of one core."""
-        return len(self.splits) * sum(pack.seconds for phase in self.phases for rung in phase.rungs for pack in rung)
+        return len(self.splits) * sum(phase.seconds for phase in self.phases)
 
     def identity(self) -> dict[str, Any]:
         """What makes two runs the same: the settings, and the contents of the files in place of their paths."""

@@ -7,6 +7,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import ray
 
@@ -45,20 +46,21 @@ class Search:
         self.untried: Counter[str] = Counter()
         """By family, the shipped split's configurations that the time limit left with no result."""
         self.best = next(iter(ledger.latest(0)), None)
-        self.settled, self.arrived, self.worked = 0, 0, 0.0
+        self.settled, self.arrived, self.worked, self.work = 0, 0, 0.0, plan.seconds
         self.credited: dict[int, float] = {}
 
     def run(self) -> bool:
         """Whether the search is complete."""
-        for phase, expected in enumerate(self.plan.phases):
-            configs = [self.plan.configs(phase, self._earlier(split, phase)) for split in self.splits]
-            trainings = [trainings_of(each, shared=not self.watched) for each in configs]
-            for rung, fraction in enumerate(expected.fractions):
-                stage = phase * STAGES_A_PHASE + rung
-                if not self._run_rung(stage, trainings, fraction):
+        for number, foreseen in enumerate(self.plan.phases):
+            phases = [self.plan.phase(number, self._earlier(s, number)) if number else foreseen for s in self.splits]
+            self.work += sum(phase.seconds - foreseen.seconds for phase in phases)
+            trainings = [trainings_of(phase.configs, shared=not self.watched) for phase in phases]
+            for rung, fractions in enumerate(zip_longest(*(phase.fractions for phase in phases), fillvalue=1.0)):
+                stage = number * STAGES_A_PHASE + rung
+                if not self._run_rung(stage, trainings, fractions):
                     tried = {outcome.config.id for outcome in self.ledger.latest(0)}
-                    later = [config for each in self.plan.phases[phase + 1 :] for config in each.configs]
-                    self.untried.update(config.model for config in configs[0] + later if config.id not in tried)
+                    rest = [config for each in (phases[0], *self.plan.phases[number + 1 :]) for config in each.configs]
+                    self.untried.update(config.model for config in rest if config.id not in tried)
                     return False
                 before = sum(len(training.configs) for each in trainings for training in each)
                 trainings = [
@@ -71,12 +73,12 @@ class Search:
         """The results of the phases before this one, and none that a resumed run may hold from after."""
         return self.ledger.latest(split, before=phase * STAGES_A_PHASE)
 
-    def _run_rung(self, stage: int, trainings: Sequence[Sequence[Training]], fraction: float) -> bool:
+    def _run_rung(self, stage: int, trainings: Sequence[Sequence[Training]], fractions: Sequence[float]) -> bool:
         packs = [
             pack
             for split in self.splits
             for pack in make_packs(
-                split, shortened(trainings[split], fraction, self.plan.exempt), self.shapes[split],
+                split, shortened(trainings[split], fractions[split], self.plan.exempt), self.shapes[split],
                 size=1 if self.watched else None,
             )
         ]  # fmt: skip
@@ -132,7 +134,7 @@ class Search:
         total, metric = sum(len(phase.configs) for phase in self.plan.phases), self.study.metric
         done = min(total, (self.settled + self.arrived) // len(self.splits))
         best = f"{metric} {self.best.scores[metric]:.4f}" if self.best and self.best.scores else ""
-        self.narrator.show(min(0.99, self.worked / self.plan.seconds), done, total, best)
+        self.narrator.show(min(0.99, self.worked / self.work), done, total, best)
 
 
 def _cheapest_first(jobs: Sequence[Job]) -> list[Job]:
