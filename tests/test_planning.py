@@ -109,6 +109,12 @@ def test_a_later_phase_is_planned_for_the_winner_and_foreseen_for_the_costliest(
     assert {config.params["layers"] for config in plan.phases[1].configs} == {"256-256"}
 
 
+@pytest.mark.parametrize(("care", "width"), [("auto", 5), ("threshold", 4), ({"method": "importance", "top": 2}, 2)])
+def test_the_estimate_is_for_the_columns_that_missing_care_will_keep(care, width):
+    study = make_study(None, {"target": "outcome", "preprocessing": "paper", "missing_care": care})
+    assert Plan(study, patients()).shape.width == width
+
+
 def test_a_hundred_thousand_configurations_are_each_packed_once():
     axes = {
         "learning_rate": {"min": 0.001, "max": 1, "count": 1000},

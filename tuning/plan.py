@@ -14,6 +14,7 @@ from ..datasets.cohort import Rows, build_cohort
 from ..datasets.encoding import ONE_HOT_LEVELS
 from ..datasets.errors import InputError
 from ..datasets.external import read_test
+from ..datasets.missing_care import select
 from ..datasets.source import Source
 from ..datasets.splits import Split, choose_validation, make_splits
 from ..datasets.table import with_exact_names
@@ -95,11 +96,16 @@ class Plan:
 
     def _likely_width(self, study: Study) -> int:
         """The encoded width, closely enough to size a preset before Missing Care has run."""
+        care, names = study.missing_care, self.cohort.predictors
+        frame = self.rows.frame.iloc[self.splits[0].development[:20_000]]
+        if care.method == "threshold":
+            names = select(frame, None, names, care).columns or names
+        elif care.method == "importance":
+            names = names[: care.top]
         if study.preprocessing == "paper":
-            return len(self.cohort.predictors)
+            return len(names)
         width, gaps = 0, set()
-        for name in self.cohort.predictors:
-            cells = self.rows.frame[name].iloc[self.splits[0].development[:20_000]]
+        for cells in (frame[name] for name in names):
             width += min(cells.nunique(), ONE_HOT_LEVELS) if isinstance(cells.dtype, pd.CategoricalDtype) else 1
             gaps.add(cells.count())
         return width + len(gaps)
