@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ..datasets.errors import InputError, suggestion
 from ..datasets.paper import TABLES, fetch
 from .folder import Run
@@ -48,6 +50,11 @@ def _print(name: str, run: Run, published: dict[str, tuple[float, ...]]) -> None
         theirs = {key: f" (paper: {value})" for key, value in zip(SCORES, published.get(model, ()))}
         rows.append([model, *(number(scores[key]) + theirs.get(key, "") for key in SCORES)])
     print_table(["Model", *(SCORE_NAMES[key] for key in SCORES)], rows)
+    held = pd.read_csv(run.path / "predictions.csv", dtype=str)
+    right = held.filter(like="probability_").astype(float).idxmax(axis=1) == "probability_" + held["outcome"]
+    print(f"Each threshold is the one best for F1. At 0.5, the shipped model's accuracy is {number(right.mean())}.")
+    if not run.summary["complete"]:
+        print("The time limit ended this search early. The same command goes on with it.")
 
 
 def reproduce(names: Sequence[str], data_dir: Path, out: Path, time_limit: float | None) -> None:
