@@ -1,6 +1,6 @@
 """What a training costs, and so how to pack it. All are pure functions of the settings and the table's shape.
 
-Seconds are those of one core of the machine in docs/performance.md. They order packs, size presets and
+Seconds are those of one Zen 5 core, as in docs/performance.md. They order packs, size presets and
 give the dry run its estimate; no result depends on a clock.
 """
 
