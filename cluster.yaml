@@ -1,5 +1,5 @@
 # caretune on AWS. Run `ray up cluster.yaml` from this folder; docs/clusters.md has the steps.
-# Create the security group and the two roles first, from docs/aws-stack.yaml. Then edit the two marked lines.
+# Create the security group and the two roles first, from docs/deploy/aws-stack.yaml. Then edit the two marked lines.
 cluster_name: caretune
 max_workers: 10
 idle_timeout_minutes: 5

@@ -16,6 +16,12 @@ import pandas as pd
 import psutil
 import yaml
 
+from caretune.datasets.files.blocks import LocalBlocks
+from caretune.tuning.study.loading import load_study
+from caretune.tuning.study.matrices import encode_splits, prepare_splits
+from caretune.tuning.study.plan import plan_for
+from caretune.tuning.study.study import make_study
+
 CORES = len(os.sched_getaffinity(0))
 CARETUNE = str(Path(sys.executable).with_name("caretune"))
 AXES = {
@@ -91,19 +97,10 @@ def run_caretune(study):
 
 
 def problem_of(study):
-    """The development rows, encoded and folded as caretune does it."""
-    from caretune.datasets.preparation import prepare
-    from caretune.models.problem import Problem
-    from caretune.tuning.plan import Plan, shape_of
-    from caretune.tuning.study import make_study
-
-    plan = Plan(make_study(None, study))
-    split = plan.splits[0]
-    preparation = prepare(plan.rows, split, plan.cohort.predictors, plan.study)
-    frame = plan.rows.frame.iloc[split.development]
-    x = preparation.encoder.encode(frame)
-    shape = shape_of(*x.shape, len(plan.classes), plan.study)
-    return plan, Problem(x, plan.rows.y[split.development], split.fold, preparation.selection.complete(frame), shape)
+    """The plan, and the development rows as caretune encodes and folds them."""
+    study, dataset = load_study(make_study(None, study))
+    plan = plan_for(study, dataset)
+    return plan, encode_splits(dataset, plan, prepare_splits(dataset, study), LocalBlocks)[0].problem
 
 
 def points_of(models):

@@ -5,24 +5,16 @@ trained in this process; the splits, Missing Care, blend, calibration and interv
 """
 
 import multiprocessing
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import CORES, arguments, print_table, remembered
-from threadpoolctl import threadpool_limits
+from without_ray import fit_here, held_out_of, one_core
 
-from caretune.datasets.passes import LocalBlocks
-from caretune.models.scores import ranking_scores
-from caretune.tuning import development, matrices
-from caretune.tuning.ledger import Ledger
-from caretune.tuning.plan import Plan
-from caretune.tuning.reporting.evaluation import interval
-from caretune.tuning.reporting.summary import held_out
-from caretune.tuning.schedule import make_packs, trainings_of
-from caretune.tuning.study import make_study
-from caretune.tuning.training import PackRun, Terms
+from caretune.datasets.ranking import ranking_scores
+from caretune.tuning.evaluation.bootstrap import interval
+from caretune.tuning.study.loading import load_study
+from caretune.tuning.study.study import make_study
 
 MODELS = {
     "logistic": {"c": [0.03, 0.3]},
@@ -42,31 +34,12 @@ def cohort(case, seed):
     rows, strength, validation = CASES[case]
     random = np.random.default_rng(seed)
     settings = {"target": "target", "validation": validation, "models": MODELS, "blend": True, "seed": seed}
-    plan = Plan(make_study(None, settings), simulate(random, rows, strength))
-    encoded = matrices.encode_splits(plan, matrices.prepare_splits(plan)[0])
-    with tempfile.TemporaryDirectory() as scratch:
-        ledger = Ledger(Path(scratch, "ledger"), "log_loss", development.BLENDED_LEADERS)
-        for split, each in enumerate(encoded):
-            for pack in make_packs(split, trainings_of(plan.phases[0].configs), each.problem.shape):
-                ledger.record(
-                    split, 0, PackRun(each.problem, pack, Terms("log_loss", ledger.most, interval=np.inf), "cpu").step()
-                )
-        developed = development.develop(plan, encoded, ledger)
-    held = held_out([split for split in developed if len(split.encoded.test_y)], lambda split: split.shipped)
+    models = fit_here(*load_study(make_study(None, settings), simulate(random, rows, strength)))
+    held = held_out_of(models)
     new = simulate(random, 20_000, strength)
-    risk = developed[0].predict(developed[0].shipped, encoded[0].preparation.encoder.encode(new))[:, 1]
-    return (
-        held.scores()["auc"],
-        *interval(held.resampled(seed)["auc"]),
-        float(ranking_scores(new.target.to_numpy() == 1, risk)[0][0]),
-    )
-
-
-def one_core():
-    import torch  # noqa: F401
-
-    threadpool_limits(1)
-    matrices.RayBlocks = lambda blocks: LocalBlocks(lambda: blocks)
+    risk = models[0].shipped.predict(models[0].data.preparation.encoder.encode(new))[:, 1]
+    truth = float(ranking_scores(new.target.to_numpy() == 1, risk)[0][0])
+    return held.scores()["auc"], *interval(held.resampled(seed)["auc"]), truth
 
 
 def main():

@@ -14,6 +14,9 @@ import time
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"
+# The plain torch.nn networks are those that the tests use. The peers' workers must find them too.
+os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[1] / "tests")
+sys.path.append(os.environ["PYTHONPATH"])
 
 import numpy as np
 

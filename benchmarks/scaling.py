@@ -10,11 +10,16 @@ import time
 import numpy as np
 from harness import AXES, arguments, paper_study, print_table, problem_of
 
-from caretune.tuning import search, tune
-from caretune.tuning.placement import Workers, assign
-from caretune.tuning.plan import Plan
-from caretune.tuning.session import Session
-from caretune.tuning.study import make_study
+from caretune.tuning import tune
+from caretune.tuning.cluster.executor import RayExecutor
+from caretune.tuning.cluster.session import Session
+from caretune.tuning.search.jobs import Job, Workers
+from caretune.tuning.search.loop import report_seconds
+from caretune.tuning.search.placement import assign
+from caretune.tuning.search.searchers import searcher_for
+from caretune.tuning.study.loading import load_study
+from caretune.tuning.study.plan import plan_for
+from caretune.tuning.study.study import make_study
 
 RATES = {
     "learning_rate": {"min": 0.003, "max": 0.5, "count": 90, "log": True},
@@ -24,17 +29,23 @@ RATES = {
 
 def driver_costs(data):
     """Seconds of the driver's main thread: for a rung's start, for a trial, for a configuration and for a report."""
-    rungs, run_jobs = [], search.run_jobs
+    rungs = []
+    real_run = RayExecutor.run
 
-    def measured(jobs, *args, receive, **options):
-        reports, began, used = [], time.time(), time.thread_time()
-        run_jobs(
-            jobs, *args, receive=lambda job, parcel: (reports.append(parcel.started), receive(job, parcel)), **options
-        )
-        configs = sum(len(job.pack.configs) for job in jobs)
-        rungs.append((len(jobs), configs, len(reports) - len(jobs), time.thread_time() - used, min(reports) - began))
+    def measured(executor, jobs, workers, options, receive, should_stop):
+        starts = []
+        began, used = time.time(), time.thread_time()
 
-    search.run_jobs, short = measured, {"layers": [str(n) for n in range(1, 401)], "epochs": 1, "batch_size": 500}
+        def note_and_receive(position, report):
+            starts.append(report.started)
+            receive(position, report)
+
+        real_run(executor, jobs, workers, options, note_and_receive, should_stop)
+        configs = sum(len(job.configs) for job in jobs)
+        rungs.append((len(jobs), configs, len(starts) - len(jobs), time.thread_time() - used, min(starts) - began))
+
+    RayExecutor.run = measured
+    short = {"layers": [str(n) for n in range(1, 401)], "epochs": 1, "batch_size": 500}
     with Session() as session:
         session.start()
         for axes, scheduler in (
@@ -59,12 +70,12 @@ def driver_costs(data):
 
 def play(jobs, workers, start, trial, config, report):
     """A rung's seconds. A worker that finishes waits for the driver, which serves one at a time."""
-    interval = search.report_interval(Workers(workers))
+    interval = report_seconds(Workers(workers))
     free, driver = [start] * workers, 0.0
     for job in jobs:
-        cost = trial + config * len(job.pack.configs) + report * (job.pack.seconds // interval)
+        cost = trial + config * len(job.configs) + report * (job.seconds // interval)
         driver = max(driver, heapq.heappop(free)) + cost
-        heapq.heappush(free, driver + job.pack.seconds)
+        heapq.heappush(free, driver + job.seconds)
     return max(free)
 
 
@@ -77,15 +88,15 @@ def main():
     for task in ("cervical", "support2"):
         study = paper_study(args.tasks / f"{task}.csv", dict.fromkeys(("ann", "cnn", "rnn"), AXES | RATES), "halving")
         shape, began = problem_of(study | {"models": {"ann": AXES}})[1].shape, time.time()
-        plan = Plan(make_study(None, study))
+        forecast = searcher_for(plan_for(*load_study(make_study(None, study)))).forecast()
+        rounds = [[Job(0, each.stage, (pack,)) for pack in each.packs(shape, watched=False)] for each in forecast]
+        work = sum(job.seconds for jobs in rounds for job in jobs)
         planning, row = time.time() - began, []
         for workers in (16, 128, 1024):
-            rungs = [assign(packs, Workers(workers), [shape], merge=True) for packs in plan.phases[0].rungs]
+            rungs = [assign(jobs, Workers(workers), [shape], may_join=True) for jobs in rounds]
             seconds = planning + sum(play(jobs, workers, *costs) for jobs in rungs)
-            row.append(f"{seconds:,.0f} s, {plan.seconds / workers / seconds:.0%}")
-        rows.append(
-            [task, f"{len(plan.phases[0].configs):,}", f"{planning:.1f} s", f"{plan.seconds / 3600:.1f} h", *row]
-        )
+            row.append(f"{seconds:,.0f} s, {work / workers / seconds:.0%}")
+        rows.append([task, f"{len(forecast[0].configs):,}", f"{planning:.1f} s", f"{work / 3600:.1f} h", *row])
     print_table(["Table", "Configurations", "Planning", "One core", "16 workers", "128", "1,024"], rows)
 
 

@@ -40,13 +40,15 @@ ONE = {
 }
 PREPARE = """
 import sys
-from caretune.tuning import matrices
-from caretune.tuning.plan import Plan
-from caretune.tuning.session import Session
-from caretune.tuning.study import make_study
+from caretune.tuning.cluster.session import Session
+from caretune.tuning.study.loading import load_study
+from caretune.tuning.study.matrices import encode_splits, prepare_splits
+from caretune.tuning.study.plan import plan_for
+from caretune.tuning.study.study import make_study
 with Session() as session:
-    plan = Plan(make_study(sys.argv[1], {"target": "target"}), start_ray=session.start)
-    matrices.encode_splits(plan, session.start_during(lambda: matrices.prepare_splits(plan))[0])
+    study, dataset = load_study(make_study(sys.argv[1], {"target": "target"}), distribute=session.distribute)
+    preparations = session.start_during(lambda: prepare_splits(dataset, study))
+    encode_splits(dataset, plan_for(study, dataset), preparations, session.distribute)
 """
 FROM_PYTHON = """
 import sys, pandas

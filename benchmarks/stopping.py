@@ -5,6 +5,8 @@ import random
 import numpy as np
 from harness import AXES, arguments, paper_study, points_of, print_table, remembered, run_caretune, run_peer
 
+from caretune.tuning.search.searchers import searcher_for
+
 FAMILIES = ("ann", "cnn", "rnn")
 SEEDS = 5
 
@@ -28,9 +30,6 @@ def agreement(args):
     from harness import problem_of
     from peers import train
 
-    from caretune.models.families import trainer_for
-    from caretune.tuning.schedule import trainings_of
-
     axes = {
         "layers": ["32-16-8"],
         "activation": ["relu"],
@@ -46,10 +45,11 @@ def agreement(args):
         for seed in range(SEEDS):
             *_, validate = train(vars(problem), points_of({family: axes})[0])
             theirs.append(validate())
-            trainer = trainer_for(replace(problem, seed=seed), trainings_of(plan.phases[0].configs), "cpu")
+            trainings = searcher_for(plan).forecast()[0].trainings
+            trainer = plan.families[family].trainer(replace(problem, seed=seed), trainings, "cpu", watched=False)
             while not trainer.finished:
                 trainer.advance()
-            ours.append(trainer.outcomes()[0].scores["log_loss"])
+            ours.append(trainer.results()[0].scores["log_loss"])
         rows.append([family, *(f"{np.mean(losses):.3f} ± {np.std(losses, ddof=1):.3f}" for losses in (ours, theirs))])
     print_table(["Validation loss", "caretune", "torch.nn"], rows)
 

@@ -8,18 +8,25 @@ It needs only torch and numpy, and runs from a checkout that is not installed.
 import argparse
 import sys
 import time
+import types
 from pathlib import Path
 
 import numpy as np
 import torch
-from twins import Twin
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from models.cost import pack_size
-from models.problem import Config, Problem, Shape, Training
-from models.trainer import PackTrainer
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "tests"))
+sys.modules["caretune"] = types.ModuleType("caretune")
+sys.modules["caretune"].__path__ = [str(ROOT)]  # This is the name that the three folders install under.
+from twins import Twin  # noqa: E402
 
-SHAPE = Shape(rows=600, width=27, classes=2, folds=5, steps=27)  # The cervical task's, under the paper's encoding.
+from caretune.models.families import FAMILIES  # noqa: E402
+from caretune.models.packs import trainings_of  # noqa: E402
+from caretune.models.problem import Problem, Shape  # noqa: E402
+from caretune.models.tasks.classes.task import Classes  # noqa: E402
+from caretune.models.trials import Config  # noqa: E402
+
+SHAPE = Shape(rows=600, width=27, outputs=2, folds=5, steps=27)  # The cervical task's, under the paper's encoding.
 ROWS, BATCH = 480, 30
 SETTINGS = {
     "activation": "relu",
@@ -68,7 +75,9 @@ def main():
     torch.set_flush_denormal(True)
     random = np.random.default_rng(0)
     x, y = random.random((SHAPE.rows, SHAPE.width), np.float32), random.integers(2, size=SHAPE.rows)
-    problem = Problem(x, y, np.arange(SHAPE.rows) % SHAPE.folds, np.ones(SHAPE.rows, bool), SHAPE)
+    problem = Problem(
+        Classes(["no", "yes"]), x, y, np.arange(SHAPE.rows) % SHAPE.folds, np.ones(SHAPE.rows, bool), SHAPE
+    )
     square = torch.randn(*[1024 if device == "cpu" else 8192] * 2, device=device)
     sgemm = 2 * len(square) ** 3 / seconds(lambda: square @ square, device)
     print(f"SGEMM: {sgemm / 1e9:,.0f} GFLOP/s\n")
@@ -78,9 +87,9 @@ def main():
     for model, own in OWN.items():
         for layers in ("32-16-8", "128-64-32"):
             settings = SETTINGS | own | {"layers": layers}
-            count = pack_size(Config.of(model, settings), SHAPE, on_gpu=device == "cuda")
+            count = FAMILIES[model].pack_size(Config.of(model, settings), SHAPE, on_gpu=device == "cuda")
             configs = [Config.of(model, settings | {"learning_rate": 0.01 + 1e-6 * i}) for i in range(count)]
-            trainer = PackTrainer(problem, [Training((config,), config.epochs) for config in configs], device)
+            trainer = FAMILIES[model].trainer(problem, trainings_of(configs, FAMILIES), device, watched=False)
             packed = seconds(trainer.advance, device) / (count * SHAPE.folds)
             twin = Twin(model, SHAPE.width, 2, layers, "relu").to(device)
             alone = seconds(one_model(twin, torch.tensor(x, device=device), torch.tensor(y, device=device)), device)

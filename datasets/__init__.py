@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .transformer import MissingCare
+    from .preprocessing.transformer import MissingCare
 
 __all__ = ["InputError", "MissingCare"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     """Load scikit-learn only for those who ask for the transformer."""
     if name != "MissingCare":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .transformer import MissingCare
+    from .preprocessing.transformer import MissingCare
 
     return MissingCare

@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .errors import InputError, suggestion
+from .errors import InputError
+from .wording import suggestion
 
 YES = ("1", "true", "yes", "positive", "y", "pos", "t", "+", "present", "detected")
 NO = ("0", "false", "no", "negative", "n", "neg", "f", "-", "absent", "not detected")
@@ -66,7 +67,7 @@ def is_missing(cell: str) -> bool:
 class Number(NamedTuple):
     value: float
     unit: str
-    censored: bool
+    bounded: bool
     """Written as a bound, like `<1000`."""
 
 

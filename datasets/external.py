@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from .cohort import Cohort, Rows, select_rows
-from .copies import copied_rows
-from .errors import InputError, counted, listed
-from .patients import shared_patients
-from .reader import Reader
+from .cohort.build import Cohort, select_rows
+from .cohort.copies import copied_rows
+from .cohort.patients import shared_patients
+from .cohort.rows import Rows
+from .errors import InputError
+from .files.source import Data
+from .new_data import Reader
 from .settings import TableSettings
-from .source import Data
+from .wording import counted, listed
 
 
-def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> tuple[Rows, str]:
-    """The file's rows and its fingerprint. The cohort gains the notes on it."""
-    assert cohort.rows is not None
+@dataclass(frozen=True)
+class ExternalTest:
+    rows: Rows
+    fingerprint: str
+    notes: list[str]
+
+
+def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> ExternalTest:
     opened = Reader.of(cohort, settings, [*cohort.predictors, *settings.subgroups, str(settings.target)]).open(data)
     if opened.source.fingerprint == cohort.source.fingerprint:
         raise InputError("The test file is the development file, so its score would mean nothing.")
-    rows = select_rows(opened.whole(), cohort, settings)
-    cohort.notes += [f"In the test file: {note}" for note in opened.notes]
-    cohort.notes += [f"In the test file: {note}" for note in rows.losses()]
-    if len(np.unique(rows.y)) < 2:
+    rows = select_rows(opened.whole(), cohort, cohort.labels, settings)
+    notes = [f"In the test file: {note}" for note in opened.notes + rows.exclusion_notes()]
+    if len(np.unique(rows.target.strata)) < 2:
         raise InputError(f"{opened.source.name} has a single class, so it cannot score a model.")
     if opened.identifier and (shared := shared_patients(cohort.rows.frame, rows.frame, opened.identifier)):
         raise InputError(
@@ -35,4 +43,4 @@ def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> tuple[Rows
             f"The test file has {counted(copies, 'row')} with the very values of a development row, which is far more "
             "than chance would give. Remove those patients from one of the two files."
         )
-    return rows, opened.source.fingerprint
+    return ExternalTest(rows, opened.source.fingerprint, notes)

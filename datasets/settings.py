@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from .errors import InputError, suggestion
+from .errors import InputError
+from .wording import suggestion
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant", "empty"]
 
@@ -27,6 +28,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def changed(self, **values: Any) -> Self:
+        """A checked copy with these values. The keys that were never stated remain unstated."""
+        stated = {key: getattr(self, key) for key in self.model_fields_set}
+        return self.model_validate(stated | values)
 
 
 class Reading(Settings):
@@ -48,12 +54,12 @@ class LaterReading(Reading):
     legacy_encoding: str = "cp1252"
 
 
-class Time(Settings):
+class FirstValues(Settings):
     column: Text
     window: Annotated[float, Field(ge=0)] | None = None
 
 
-class Care(Settings):
+class MissingCareSettings(Settings):
     method: Literal["auto", "threshold", "importance"] = "auto"
     max_column_missing: Share = 0.5
     max_row_missing: Share | None = None
@@ -76,7 +82,7 @@ class TableSettings(Reading):
     not_leaks: Texts = []
     include: Texts = []
     group: Text | None = None
-    time: Time | None = None
+    time: FirstValues | None = None
     rows: Literal["all"] | None = None
     subgroups: Texts = []
     validation: Literal["auto", "holdout", "nested", "sites", "latest"] = "auto"
@@ -86,7 +92,7 @@ class TableSettings(Reading):
     outer_folds: Annotated[int, Field(ge=2, le=20)] = 5
     folds: Annotated[int, Field(ge=2, le=20)] = 5
     preprocessing: Literal["robust", "paper"] = "robust"
-    missing_care: Care = Care()
+    missing_care: MissingCareSettings = MissingCareSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     @field_validator("time", mode="before")
@@ -109,7 +115,7 @@ def explain(error: ValidationError, known: Iterable[str]) -> InputError:
     first = error.errors()[0]
     where = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
     if first["type"] == "extra_forbidden":
-        nested = {"missing_care": Care.model_fields, "time": Time.model_fields}
+        nested = {"missing_care": MissingCareSettings.model_fields, "time": FirstValues.model_fields}
         choices = nested[str(first["loc"][0])] if len(first["loc"]) > 1 else known
         return InputError(f"Unknown key {where!r}. {suggestion(str(first['loc'][-1]), choices)}")
     given = "" if first["type"] == "missing" else f", not {first['input']!r}"

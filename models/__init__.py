@@ -1,1 +1,4 @@
-"""The model families, the pack trainer and the blend. Nothing here imports Ray."""
+"""What is predicted (`tasks`), by which kinds of model (`families`), and how networks train in packs (`packed`).
+
+Nothing here imports Ray, or anything from `tuning`.
+"""

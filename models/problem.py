@@ -1,91 +1,54 @@
-"""What a trainer is given and what it returns. Importing this loads no torch."""
+"""What a trainer is given: the encoded development rows of one split."""
 
 from __future__ import annotations
 
-import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import numpy.typing as npt
 
-Array = npt.NDArray[Any]
-Weights = dict[str, Array]
-Status = Literal["complete", "pruned", "diverged", "failed"]
-STATUSES: tuple[Status, ...] = get_args(Status)  # The best first.
+from ..datasets.arrays import Array
 
-NETWORKS = ("ann", "cnn", "rnn")
-CLASSICAL = ("extra_trees", "logistic", "boosting")
-# What the trainer reads. A user's own module is given every other hyperparameter.
-TRAINER_KEYS = frozenset({
-    "module", "optimizer", "learning_rate", "momentum", "weight_decay", "batch_size", "epochs", "loss", "patience",
-})  # fmt: skip
-CURVE = ("loss/training", "loss/validation", "accuracy/training", "accuracy/validation")
-
-
-def digest(value: object) -> str:
-    return hashlib.blake2b(repr(value).encode(), digest_size=6).hexdigest()
-
-
-class Config(NamedTuple):
-    """One point of the grid. Configurations with one `run` differ only in `epochs`, and share a training."""
-
-    model: str
-    params: dict[str, Any]
-    id: str
-    run: str
-
-    @classmethod
-    def of(cls, model: str, params: dict[str, Any]) -> Config:
-        run = digest((model, sorted(item for item in params.items() if item[0] != "epochs")))
-        return cls(model, params, f"{model}-{digest((run, params.get('epochs')))}", run)
-
-    @property
-    def epochs(self) -> int:
-        return int(self.params.get("epochs", 0))
-
-
-class Training(NamedTuple):
-    """One training run a fold, which serves all of `configs` and lasts at most `epochs`."""
-
-    configs: tuple[Config, ...]
-    epochs: int
-
-    @property
-    def config(self) -> Config:
-        return self.configs[0]
+if TYPE_CHECKING:
+    from .tasks.base import Task
+    from .trials import Config
 
 
 @dataclass(frozen=True)
 class Shape:
-    """All that planning and building a network need to know of a table."""
+    """All that planning a search and building a network need to know of a table."""
 
     rows: int
     width: int
-    classes: int
+    """The columns of the encoded matrix."""
+    outputs: int
+    """The numbers that a model gives for each row. For classes, there is one a class."""
     folds: int
     steps: int
     """How many steps the CNN and the RNN read a row in."""
 
     @property
     def channels(self) -> int:
+        """How many columns the CNN and the RNN read in each step."""
         return math.ceil(self.width / self.steps)
+
+    @property
+    def training_rows(self) -> float:
+        """How many rows each fold trains on, on average."""
+        return self.rows * (1 - 1 / self.folds)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """The development rows of one split. With two classes, class 1 is the positive one."""
-
+    task: Task
     x: Array  # (rows, width), float32, finite
-    y: Array  # (rows,)
+    y: Array  # (rows,): the outcome, as the task reads it
     fold: Array  # (rows,): the fold that validates on the row
     trainable: Array  # (rows,): False for rows that Missing Care keeps out of training
     shape: Shape
     seed: int = 0
-    sources: Mapping[str, str] = field(default_factory=dict)
-    """The source text of each family that is a user's own module."""
 
     def training_rows(self, fold: int) -> Array:
         return np.flatnonzero((self.fold != fold) & self.trainable)
@@ -93,37 +56,23 @@ class Problem:
     def validation_rows(self, fold: int) -> Array:
         return np.flatnonzero(self.fold == fold)
 
-    def stream(self, config: Config, fold: int) -> np.random.Generator:
-        """A member's own random numbers, which do not depend on its pack."""
-        return np.random.default_rng([self.seed, int(config.run, 16), fold])
+    def out_of_fold(self, by_fold: Sequence[Array]) -> Array:
+        """Each fold's predictions for its validation rows -> one array (rows, outputs), in the order of the rows."""
+        predictions = np.empty((len(self.y), self.shape.outputs), np.float32)
+        for fold, part in enumerate(by_fold):
+            predictions[self.validation_rows(fold)] = part
+        return predictions
+
+    def random_stream(self, config: Config, fold: int) -> np.random.Generator:
+        """The random numbers of one training on one fold. They do not depend on what else is in its pack."""
+        return np.random.default_rng([self.seed, int(config.training_id, 16), fold])
 
 
-@dataclass
-class Outcome:
-    """What became of one configuration. Its model is the average of its fold members."""
+def with_every_stratum(complete: Array, strata: Array, fold: Array) -> Array:
+    """Which rows to train on, given those that are `complete` enough for Missing Care.
 
-    config: Config
-    status: Status
-    epochs_trained: int = 0
-    best_epoch: int = 0
-    scores: dict[str, float] = field(default_factory=dict)
-    note: str = ""
-    curve: Array | None = None  # (epochs, len(CURVE))
-    out_of_fold: Array | None = None  # (rows, classes)
-    weights: Weights | None = None
-
-
-class Trainer(Protocol):
-    """Trains one pack, a piece at a time."""
-
-    @property
-    def finished(self) -> bool: ...
-
-    def advance(self, deadline: float = math.inf) -> None:
-        """Do the next piece of work (an epoch, or a fold), cutting it short at `deadline`."""
-
-    def curves(self) -> dict[str, Array]:
-        """Each configuration's curve so far, by its id."""
-
-    def outcomes(self) -> list[Outcome]:
-        """Each configuration's result, were training to end now."""
+    Every fold must train on every stratum. So a stratum that is complete in a single fold keeps its sparse rows.
+    """
+    scarce = [stratum for stratum in np.unique(strata) if len(np.unique(fold[complete & (strata == stratum)])) < 2]
+    trainable: Array = complete | np.isin(strata, scarce)
+    return trainable

@@ -1,66 +1,78 @@
-"""Follows one training's mean curve, and settles the epoch at which each of its configurations stops."""
+"""Follows one training's learning curve, and settles the epoch at which each of its configurations stops."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from .problem import Array, Config, Outcome, Training, Weights
-from .scores import selection_scores
+from ..datasets.arrays import Array
+from .problem import Problem
+from .trials import Config, CurvePoint, Training, TrialResult, Weights
+
+Snapshot = Callable[[], tuple[Array, Weights]]
+"""Copies the present epoch's out-of-fold predictions and weights. That is costly, so it is called only when needed."""
 
 
 class Monitor:
-    def __init__(self, training: Training, y: Array) -> None:
+    def __init__(self, training: Training, problem: Problem) -> None:
         self.training = training
-        self.y = y
+        self.problem = problem
         self.patience: int | None = training.config.params["patience"]
-        self.curve: list[Sequence[float]] = []
-        self.best = Outcome(training.config, "pruned")
-        self.best_loss = math.inf
-        self.settled: dict[str, Outcome] = {}
-        self.finished = self.diverged = False
+        self.curve: list[CurvePoint] = []
+        self.kept = TrialResult(training.config, "pruned")
+        """The epoch whose model is kept: the best one under `patience`, and otherwise the latest that was copied."""
+        self.kept_loss = math.inf
+        self.settled: dict[str, TrialResult] = {}
+        self.finished = False
+        self.diverged = False
 
-    def record(
-        self, point: Sequence[float], snapshot: Callable[[], tuple[Array, Weights]], *, needed: bool, whole: bool = True
-    ) -> None:
-        """Take an epoch's point of the curve.
+    def record(self, point: CurvePoint, snapshot: Snapshot, *, may_be_asked: bool, cut_short: bool = False) -> None:
+        """Take the next epoch's point of the curve.
 
-        `snapshot` gives that epoch's out-of-fold predictions and weights. It is called only if a configuration
-        may stop there, or if the caller may ask for outcomes now (`needed`). An epoch that a deadline cut
-        short is not `whole`, and settles nothing.
+        `may_be_asked` says that the caller might want results after this very epoch. An epoch that a deadline
+        has `cut_short` can give a model, but completes no configuration.
         """
-        epoch, loss = len(self.curve) + 1, point[1]
-        open_configs = [config for config in self.training.configs if config.id not in self.settled]
-        if not math.isfinite(loss):
-            self.settled |= {config.id: Outcome(config, "diverged", epoch) for config in open_configs}
-            self.finished = self.diverged = True
+        epoch = len(self.curve) + 1
+        unsettled = [config for config in self.training.configs if config.id not in self.settled]
+        if not math.isfinite(point.validation_loss):
+            self.settled |= {config.id: TrialResult(config, "diverged", epoch) for config in unsettled}
+            self.finished = True
+            self.diverged = True
             return
+
         self.curve.append(point)
-        ending = [config for config in open_configs if config.epochs == epoch and whole]
-        self.finished = epoch >= self.training.epochs and whole
-        if loss < self.best_loss if self.patience else (ending or needed or self.finished):
+        ending = [] if cut_short else [config for config in unsettled if config.epochs == epoch]
+        self.finished = epoch >= self.training.epochs and not cut_short
+        if self.patience:
+            worth_keeping = point.validation_loss < self.kept_loss
+        else:
+            worth_keeping = bool(ending) or may_be_asked or self.finished
+        if worth_keeping:
             out_of_fold, weights = snapshot()
-            self.best = replace(self.best, best_epoch=epoch, out_of_fold=out_of_fold, weights=weights)
-            self.best_loss = loss
-        if whole and self.patience and epoch - self.best.best_epoch >= self.patience:
-            ending, self.finished = open_configs, True
-        self.settled |= {config.id: replace(self._so_far(config), status="complete") for config in ending}
+            self.kept = replace(self.kept, best_epoch=epoch, out_of_fold=out_of_fold, weights=weights)
+            self.kept_loss = point.validation_loss
 
-    def _so_far(self, config: Config) -> Outcome:
-        assert self.best.out_of_fold is not None
-        scores = selection_scores(self.y, self.best.out_of_fold)
-        return replace(
-            self.best, config=config, epochs_trained=len(self.curve), scores=scores, curve=self._curve(config)
-        )
+        out_of_patience = self.patience is not None and epoch - self.kept.best_epoch >= self.patience
+        if out_of_patience and not cut_short:
+            ending = unsettled
+            self.finished = True
+        for config in ending:
+            self.settled[config.id] = replace(self._result_so_far(config), status="complete")
 
-    def _curve(self, config: Config) -> Array:
+    def _result_so_far(self, config: Config) -> TrialResult:
+        assert self.kept.out_of_fold is not None
+        scores = self.problem.task.selection_scores(self.problem.y, self.kept.out_of_fold)
+        curve = self._curve_of(config)
+        return replace(self.kept, config=config, epochs_trained=len(self.curve), scores=scores, curve=curve)
+
+    def _curve_of(self, config: Config) -> Array:
         return np.array(self.curve[: config.epochs], dtype=np.float32)
 
     def curves(self) -> dict[str, Array]:
-        return {config.id: self._curve(config) for config in self.training.configs}
+        return {config.id: self._curve_of(config) for config in self.training.configs}
 
-    def outcomes(self) -> list[Outcome]:
-        return [self.settled.get(config.id) or self._so_far(config) for config in self.training.configs]
+    def results(self) -> list[TrialResult]:
+        return [self.settled.get(config.id) or self._result_so_far(config) for config in self.training.configs]

@@ -2,7 +2,7 @@ import pytest
 from support import SMALL, patients
 
 from caretune.tuning import tune
-from caretune.tuning.session import Session
+from caretune.tuning.cluster.session import Session
 
 
 @pytest.fixture(scope="session")

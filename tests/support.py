@@ -9,16 +9,23 @@ import pandas as pd
 import pytest
 import yaml
 
-from caretune.datasets.cohort import build_cohort
-from caretune.models.families import trainer_for
-from caretune.models.problem import Config, Problem, Shape
-from caretune.tuning.hyperparameters import FAMILIES
-from caretune.tuning.plan import open_source
-from caretune.tuning.schedule import trainings_of
-from caretune.tuning.study import make_study
+from caretune.datasets.cohort.build import build_cohort, read_columns
+from caretune.datasets.new_data import Reader
+from caretune.datasets.settings import TableSettings
+from caretune.models.blend import Candidate
+from caretune.models.families import FAMILIES
+from caretune.models.packs import trainings_of
+from caretune.models.problem import Problem, Shape
+from caretune.models.tasks.classes.task import Classes
+from caretune.models.trials import Config
+from caretune.tuning.study.grid import configurations
+from caretune.tuning.study.loading import load_study, open_source
+from caretune.tuning.study.plan import plan_for, plan_search
+from caretune.tuning.study.study import make_study
 
 ROOT = Path(__file__).resolve().parents[1]
 CARETUNE = str(Path(sys.executable).with_name("caretune"))
+SHAPE = Shape(rows=600, width=30, outputs=2, folds=5, steps=30)
 ONE_ANN = {"ann": {"layers": "8", "epochs": 8}}
 SMALL = {"target": "outcome", "validation": "holdout", "folds": 3, "models": ONE_ANN}
 # Costly enough for two rungs, and for several packs in each.
@@ -59,9 +66,55 @@ def patients(rows=300, seed=0, classes=2):
     return table.assign(outcome=np.array(names)[np.digitize(risk, [1.0] if classes == 2 else [-0.5, 1.5])])
 
 
+def visits(count=80):
+    """Three rows a patient, out of order, whose last gives the outcome away. Also the patients, one row each."""
+    once = patients(count).drop(columns="rare_test")
+    late = once.assign(day=9, lactate=(once.outcome == "yes") * 5.0)
+    first = once.assign(day=0, age=np.nan)
+    second = once.assign(day=1, crp=-1.0)
+    return pd.concat([late, first, second]).sort_values("patient_id", kind="stable").reset_index(drop=True), once
+
+
+def written(folder, table, name="t.csv"):
+    (folder / name).write_text(table if isinstance(table, str) else table.to_csv(index=False), encoding="utf-8")
+    return folder / name
+
+
 def cohort_of(data, **settings):
+    """The cohort or, without a target, only the columns."""
     study, source = open_source(make_study(data, settings), data if isinstance(data, pd.DataFrame) else None)
-    return build_cohort(source, study)
+    return build_cohort(source, study) if study.target else read_columns(source, study)
+
+
+def read(data, **settings):
+    return cohort_of(data, **settings).table
+
+
+def reader_of(data, **settings):
+    cohort = cohort_of(data, **settings)
+    return Reader.of(cohort, TableSettings(**settings), cohort.predictors)
+
+
+def _loaded(data, test, settings):
+    frame = data if isinstance(data, pd.DataFrame) else None
+    return load_study(make_study(data, {"target": "outcome", **settings}), frame, test)
+
+
+def dataset_of(data, test=None, **settings):
+    return _loaded(data, test, settings)[1]
+
+
+def plan_of(data, **settings):
+    return plan_for(*_loaded(data, None, settings))
+
+
+def plan_for_shape(shape=SHAPE, **settings):
+    return plan_search(make_study(None, settings), task_of(shape.outputs), FAMILIES, shape, 1)
+
+
+def grid_of(models, **settings):
+    study = plan_for_shape(models=models, **settings).study
+    return configurations(study.models, FAMILIES, study.sample, study.seed)
 
 
 def write_study(folder, table, settings):
@@ -77,23 +130,43 @@ def caretune(*words, status=0, prefix=(), **options):
     return done
 
 
-def toy_problem(rows=90, width=7, classes=2, steps=4, folds=3, **more):
+def task_of(classes=2):
+    return Classes([str(label) for label in range(classes)])
+
+
+def toy_problem(rows=90, width=7, classes=2, steps=4, folds=3):
     random = np.random.default_rng(1)
     x = random.normal(size=(rows, width)).astype(np.float32)
     y = (x[:, :classes] + 0.7 * random.normal(size=(rows, classes))).argmax(1)
-    return Problem(
-        x, y, np.arange(rows) % folds, np.ones(rows, bool), Shape(rows, width, classes, folds, steps), **more
-    )
+    shape = Shape(rows, width, classes, folds, steps)
+    return Problem(task_of(classes), x, y, np.arange(rows) % folds, np.ones(rows, bool), shape)
 
 
-def config(model, **params):
-    defaults = {key: default for key, (_, default) in FAMILIES[model].items()}
-    return Config.of(model, defaults | ({"layers": "6-5", "epochs": 4} if "layers" in defaults else {}) | params)
+def tied_predictions(seed, classes=2, rows=120):
+    """Outcomes, probabilities with many ties, and the generator that drew them."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) % (classes + 1) % classes)
+    raw = random.integers(1, 6, (rows, classes)) + 2 * np.eye(classes)[y]
+    return y, raw / raw.sum(1, keepdims=True), random
+
+
+def config(family, **params):
+    defaults = {key: each.default for key, each in FAMILIES[family].hyperparameters.items()}
+    small = {"layers": "6-5", "epochs": 4} if "layers" in defaults else {}
+    return Config.of(family, defaults | small | params)
+
+
+def trainer_of(problem, *configs, device="cpu"):
+    return FAMILIES[configs[0].family].trainer(problem, trainings_of(configs, FAMILIES), device, watched=False)
 
 
 def train(problem, *configs, device="cpu"):
-    trainer = trainer_for(problem, trainings_of(configs), device)
+    trainer = trainer_of(problem, *configs, device=device)
     while not trainer.finished:
         trainer.advance()
-    by_id = {outcome.config.id: outcome for outcome in trainer.outcomes()}
+    by_id = {result.config.id: result for result in trainer.results()}
     return [by_id[each.id] for each in configs]
+
+
+def fold_models(result, problem):
+    return Candidate.of(result, FAMILIES[result.config.family], problem).models

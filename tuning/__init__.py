@@ -1,21 +1,22 @@
-"""Studies, the search, the run folder and the saved predictor."""
+"""From a study to a run folder and a saved predictor. `runner.py` is the place to start reading."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ..datasets.errors import InputError
+from .errors import RunError
+
 if TYPE_CHECKING:
-    from ..datasets.errors import InputError
-    from .folder import Run, RunError
     from .predictor import Predictor, load
     from .runner import tune
+    from .storage.folder import Run
 
 __all__ = ["InputError", "Predictor", "Run", "RunError", "load", "tune"]
-_HOMES = {"InputError": "..datasets.errors", "Predictor": ".predictor", "load": ".predictor", "Run": ".folder",
-          "RunError": ".folder", "tune": ".runner"}  # fmt: skip
+_MODULE_OF = {"Predictor": ".predictor", "load": ".predictor", "Run": ".storage.folder", "tune": ".runner"}
 
 
 def __getattr__(name: str) -> Any:
     """Names load on first use, so that `--help` needs no torch and `predict` no Ray."""
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name], __name__), name)
+    return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)

@@ -6,40 +6,51 @@ import sys
 import time
 from datetime import timedelta
 
+import rich.progress
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
-from ..datasets.errors import printable
+from ..datasets.wording import printable
+from .search.meter import Standing
 
-LINE_EVERY = 10  # Seconds between lines, where there is no terminal to redraw.
+SECONDS_BETWEEN_LINES = 10  # This applies where there is no terminal to redraw.
 
 
-class Narrator:
+class Progress:
     def __init__(self, *, quiet: bool = False) -> None:
         self.console = Console(file=sys.stderr, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self.bar: Progress | None = None
-        self.first: tuple[float, float] | None = None
+        self.bar: rich.progress.Progress | None = None
+        self.start: tuple[float, float] | None = None
+        """The time at which the search began, and the share of it that an earlier run had done."""
         self.last_line = 0.0
 
     def say(self, text: str) -> None:
         self.console.print(printable(text))
 
-    def show(self, share: float, done: int, total: int, best: str) -> None:
-        """`share` is of the estimated work, so that the time left follows the pace so far."""
-        now = time.time()
-        self.first = self.first or (now, share)
-        began, begun = self.first
-        text = f"{done:,}/{total:,} configurations" + (f", best {best}" if best else "")
-        if share > begun and now - began > 1:
-            text += f", {timedelta(seconds=round((now - began) * (1 - share) / (share - begun)))} left"
-        if not self.console.is_terminal:
-            if now - self.last_line > LINE_EVERY:
-                self.last_line = now
-                self.say(f"[{share:4.0%}] {text}")
-            return
+    def _time_left(self, share: float) -> timedelta | None:
+        """By the pace so far."""
+        self.start = self.start or (time.time(), share)
+        started, share_at_start = self.start
+        elapsed = time.time() - started
+        if share <= share_at_start or elapsed <= 1:
+            return None
+        return timedelta(seconds=round(elapsed * (1 - share) / (share - share_at_start)))
+
+    def show(self, standing: Standing) -> None:
+        text = f"{standing.settled:,}/{standing.configurations:,} configurations"
+        if standing.best:
+            text += f", best {standing.best}"
+        if (left := self._time_left(standing.share)) is not None:
+            text += f", {left} left"
+        if self.console.is_terminal:
+            self._redraw(standing.share, text)
+        elif time.time() - self.last_line > SECONDS_BETWEEN_LINES:
+            self.last_line = time.time()
+            self.say(f"[{standing.share:4.0%}] {text}")
+
+    def _redraw(self, share: float, text: str) -> None:
         if self.bar is None:
-            columns = BarColumn(24), TextColumn("{task.description}", markup=False)
-            self.bar = Progress(*columns, console=self.console, transient=True, refresh_per_second=4)
+            columns = rich.progress.BarColumn(24), rich.progress.TextColumn("{task.description}", markup=False)
+            self.bar = rich.progress.Progress(*columns, console=self.console, transient=True, refresh_per_second=4)
             self.bar.add_task("", total=1)
             self.bar.start()
         self.bar.update(self.bar.task_ids[0], completed=share, description=text)

@@ -1,4 +1,4 @@
-"""A run from end to end: read, split, Missing Care, encode, search, blend, evaluate, report."""
+"""A run from end to end: load, plan, Missing Care, encode, search, blend, evaluate, report."""
 
 from __future__ import annotations
 
@@ -10,32 +10,69 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..datasets.errors import InputError, counted
-from ..datasets.preparation import trusted_share
-from ..datasets.reader import Reader
-from ..datasets.source import Data, check_data
-from ..models.problem import CLASSICAL
-from .development import BLENDED_LEADERS, Developed, develop
-from .folder import LEDGER, Run, claimed, default_folder
-from .ledger import Ledger
-from .matrices import encode_splits, prepare_splits
-from .plan import Plan
-from .predictor import Model, save_model
-from .progress import Narrator
-from .remote import JOB_HOME
-from .reporting.data import describe_data
+from ..datasets.cohort.splits import SHIPPED
+from ..datasets.dataset import Dataset
+from ..datasets.errors import InputError
+from ..datasets.files.source import Data, check_data
+from ..datasets.new_data import Reader
+from ..datasets.wording import counted
+from .cluster.private_api import in_a_jobs_upload
+from .cluster.remote import JOB_HOME
+from .cluster.resources import check_trials_per_gpu, find_workers
+from .cluster.session import Session
+from .evaluation.split_models import SplitModels, fit_split_models
+from .evaluation.summary import evaluate
+from .evaluation.table_details import describe_table
+from .progress import Progress
 from .reporting.page import write_report
-from .reporting.summary import write_results
-from .resources import find_workers
-from .session import Session, in_ray_job
-from .storage import read_json, write_json, write_text
-from .study import make_study
+from .reporting.run_files import RunFiles
+from .search.ledger import Ledger
+from .search.loop import Search, SearchEnd
+from .search.resuming import discard_stale_results
+from .search.searchers import searcher_for
+from .search.searchers.base import Searcher
+from .storage.folder import LEDGER, PREDICTIONS, RUNS, STUDY_FILE, Run, claimed, default_folder
+from .storage.model_folder import MODEL_FOLDER, ShippedModel, save_model
+from .storage.records import SUMMARY, Details, Summary
+from .storage.sheets import write_table
+from .storage.tensorboard import TensorBoardWriter
+from .storage.trials_table import TRIALS
+from .storage.writing import write_text
+from .study.identity import run_record
+from .study.loading import load_study
+from .study.matrices import SplitData, encode_splits, prepare_splits
+from .study.plan import plan_for
+from .study.study import make_study
+
+# What a time limit must leave for the blend, the evaluation and the report. These were fitted to timings.
+FINISHING_SECONDS = 3
+FINISHING_SECONDS_A_SPLIT = 0.6
+FINISHING_SECONDS_A_PREDICTION = 4e-5
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Where and for how long a run works. Unlike the keys of a study, these do not make it another run."""
+
+    out: str | os.PathLike[str] | None = None
+    time_limit: float | None = None
+    address: str | None = None
+    trials_per_gpu: int | None = None
+    quiet: bool = False
+    begun: float = field(default_factory=time.time)
+    """When the time limit started."""
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise InputError(f"The time limit is a number of seconds above 0, not {self.time_limit}.")
+        check_trials_per_gpu(self.trials_per_gpu)
 
 
 def tune(
@@ -53,97 +90,140 @@ def tune(
     Other keywords are the keys of a study, and `test` may be a data frame too. Repeating a call resumes it.
     A mistake raises `InputError`, and a run that fails `RunError`.
     """
-    return start_run(
-        data, settings, begun=time.time(), out=out, time_limit=time_limit, address=address,
-        trials_per_gpu=trials_per_gpu, quiet=quiet,
-    )  # fmt: skip
+    return run_study(data, settings, RunOptions(out, time_limit, address, trials_per_gpu, quiet))
 
 
-def start_run(
-    data: Data, settings: dict[str, Any], *, begun: float, out: str | os.PathLike[str] | None = None,
-    time_limit: float | None = None, address: str | None = None, trials_per_gpu: int | None = None,
-    quiet: bool = False,
-) -> Run:  # fmt: skip
-    """`begun` is when the time limit started."""
+def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
     check_data(data)
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"The time limit is a number of seconds above 0, not {time_limit}.")
     frame = data if isinstance(data, pd.DataFrame) else None
     test = settings.pop("test") if isinstance(settings.get("test"), pd.DataFrame) else None
-    study = make_study(data, settings | ({} if frame is None else {"data": None}))
-    if test is not None:  # So that the saved study cannot run as one that had no test.
-        study = study.model_copy(update={"test": "(a data frame)"})
-    with Session(address, trials_per_gpu) as session, closing(Narrator(quiet=quiet)) as narrator:
-        plan = Plan(study, frame, test, session.start)
-        identity = plan.identity()
-        folder = Path(out or default_folder(plan.source.name, identity)).expanduser()
-        if in_ray_job() and "runtime_resources" in Path.cwd().parts:
-            folder = Path(JOB_HOME).expanduser() / folder
-        with claimed(folder, identity):
-            if (folder / "summary.json").exists() and read_json(folder / "summary.json")["complete"]:
-                narrator.say(f"{folder} is complete, and nothing was trained.")
+    study = make_study(data, settings if frame is None else settings | {"data": None})
+    if test is not None:
+        study = study.changed(test="(a data frame)")  # Or the saved study could run as one that had no test.
+    with Session(options.address) as session, closing(Progress(quiet=options.quiet)) as progress:
+        study, dataset = load_study(study, frame, test, session.distribute)
+        plan = plan_for(study, dataset)
+        searcher = searcher_for(plan)
+        record = run_record(study, plan, dataset)
+        home = Path(JOB_HOME).expanduser() if in_a_jobs_upload() else Path()
+        if options.out:
+            folder = home / Path(options.out).expanduser()
+        else:
+            folder = default_folder(home / RUNS, dataset.cohort.source.name, record)
+        with claimed(folder, record):
+            summary = Summary.read(folder)
+            if summary and summary.complete:
+                progress.say(f"{folder} is complete, and nothing was trained.")
             else:
-                _carry_out(plan, folder, session, narrator, begun + (time_limit or math.inf))
+                record.write(folder)  # The folder may have been begun by an earlier release.
+                _Runner(dataset, searcher, folder, options, session, progress).run()
             return Run.open(folder)
 
 
-def _announce(plan: Plan, folder: Path, narrator: Narrator) -> None:
-    positive = f" (the positive class is {plan.classes[1]!r})" if len(plan.classes) == 2 else ""
-    narrator.say(
-        f"{plan.source.name}: {counted(len(plan.rows.y), 'row')}, {counted(len(plan.cohort.predictors), 'predictor')}, "
-        f"{len(plan.classes)} classes of {plan.study.target!r}{positive}; {plan.validation} validation."
-    )
-    for note in plan.cohort.notes:
-        narrator.say(f"  {note}")
-    narrator.say(f"Watch it with: tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}")
+class _Runner:
+    """The steps of a run that has a folder of its own and work to do."""
 
+    def __init__(
+        self,
+        dataset: Dataset,
+        searcher: Searcher,
+        folder: Path,
+        options: RunOptions,
+        session: Session,
+        progress: Progress,
+    ) -> None:
+        self.dataset = dataset
+        self.searcher = searcher
+        self.plan = searcher.plan
+        self.folder = folder
+        self.options = options
+        self.session = session
+        self.progress = progress
 
-def _report_seconds(plan: Plan) -> float:
-    """What a time limit must leave for the blend, the evaluation and the report."""
-    return 3 + 0.6 * len(plan.splits) + 4e-5 * len(plan.rows.y) * len(plan.classes)
+    def run(self) -> None:
+        self._announce()
+        write_text(self.folder / STUDY_FILE, self.plan.study.as_yaml())
+        splits = self._encode()
+        details = describe_table(self.dataset, splits)
+        details.write(self.folder)
+        with closing(Ledger(self.folder / LEDGER, self.plan.ranking, self.plan.leaders)) as ledger:
+            end = self._search(splits, ledger)
+            self.progress.close()
+            self.session.close()
+            with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
+                self._finish(splits, ledger, end, details)
+        if end.complete:
+            (self.folder / LEDGER).unlink()
 
+    def _announce(self) -> None:
+        dataset = self.dataset
+        size = f"{counted(len(dataset.rows), 'row')}, {counted(len(dataset.cohort.predictors), 'predictor')}"
+        outcome = dataset.rows.target.describe(str(self.plan.study.target))
+        self.progress.say(f"{dataset.cohort.source.name}: {size}, {outcome}; {dataset.validation} validation.")
+        for note in dataset.notes:
+            self.progress.say(f"  {note}")
+        for warning in dataset.screen.warnings:
+            self.progress.say(f"Warning: {warning}")
+        self.progress.say(f"Watch it with: tensorboard --logdir {shlex.quote(str(self.folder / 'tensorboard'))}")
 
-def _carry_out(plan: Plan, folder: Path, session: Session, narrator: Narrator, end: float) -> None:
-    study = plan.study
-    _announce(plan, folder, narrator)
-    write_text(folder / "study.yaml", study.as_yaml())
-    preparations, screened = session.start_during(lambda: prepare_splits(plan))
-    find_workers(session)  # Refuses what can never be had, before the table is encoded.
-    from .board import Board
-    from .search import Search
+    def _encode(self) -> list[SplitData]:
+        preparations = self.session.start_during(lambda: prepare_splits(self.dataset, self.plan.study))
+        find_workers(self.session, self.options.trials_per_gpu)  # It refuses what can never be had, before more work.
+        splits = encode_splits(self.dataset, self.plan, preparations, self.session.distribute)
+        self.session.dismiss_ray_data()
+        return splits
 
-    for warning in screened.warnings:
-        narrator.say(f"Warning: {warning}")
-    encoded = encode_splits(plan, preparations)
-    session.dismiss_ray_data()
-    write_json(folder / "details.json", details := describe_data(plan, encoded, screened), None)
-    with closing(Ledger(folder / LEDGER, study.metric, BLENDED_LEADERS if study.blend else 1)) as ledger:
-        board = Board(folder / "tensorboard", study.metric, ledger.latest(0))
+    def _deadline(self) -> float:
+        if self.options.time_limit is None:
+            return math.inf
+        predictions = len(self.dataset.rows) * self.plan.task.outputs
+        finishing = FINISHING_SECONDS + FINISHING_SECONDS_A_SPLIT * self.plan.splits
+        finishing += FINISHING_SECONDS_A_PREDICTION * predictions
+        return self.options.begun + self.options.time_limit - finishing
+
+    def _search(self, splits: Sequence[SplitData], ledger: Ledger) -> SearchEnd:
+        from .cluster.executor import RayExecutor
+
+        plan = self.plan
+        problems = [split.problem for split in splits]
+        if discard_stale_results(ledger, plan, problems):
+            self.progress.say(
+                "This run was begun by a caretune that prepared the table or the search differently. "
+                "The results that no longer fit are trained again."
+            )
+        earlier = ledger.history(SHIPPED).latest()
         search = Search(
-            plan, [e.problem for e in encoded], session, ledger, board, narrator, end - _report_seconds(plan)
+            searcher=self.searcher,
+            shapes=[problem.shape for problem in problems],
+            ledger=ledger,
+            executor=RayExecutor(
+                self.session, problems, plan.study.scheduler, self.options.trials_per_gpu, self.progress.say
+            ),
+            tensorboard=TensorBoardWriter(self.folder / "tensorboard", plan.task, plan.ranking, earlier),
+            show=self.progress.show,
+            deadline=self._deadline(),
         )
-        with ThreadPoolExecutor(1) as background:  # The evaluation will need torch, and the driver mostly waits.
-            if any(family not in CLASSICAL for grid in study.grids for family in grid):
-                background.submit(importlib.import_module, "torch")
-            finished = search.run()
-        narrator.close()
-        session.close()
-        with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
-            developed = develop(plan, encoded, ledger)
-            (folder / "summary.json").unlink(missing_ok=True)
-            _ship(plan, developed, folder / "model")
-            summary = write_results(folder, plan, developed, ledger, details, search.untried if not finished else None)
-        write_report(folder, folder, summary)
-        write_json(folder / "summary.json", summary)  # Last: it is what marks the run as done.
-    if finished:
-        (folder / LEDGER).unlink()
+        with ThreadPoolExecutor(1) as background:  # The driver mostly waits, and will soon need these to predict.
+            for library in {family.library for family in plan.families.values() if family.library}:
+                background.submit(importlib.import_module, library)
+            return search.run()
 
+    def _shipped_model(self, models: SplitModels) -> ShippedModel:
+        preparation = models.data.preparation
+        encoder = preparation.encoder
+        development = self.dataset.rows.frame[encoder.names].iloc[self.dataset.splits[SHIPPED].development]
+        reader = Reader.of(self.dataset.cohort, self.plan.study, encoder.names)
+        return ShippedModel(reader, encoder, preparation.trusted_share(development), models.shipped)
 
-def _ship(plan: Plan, developed: Sequence[Developed], path: Path) -> None:
-    encoded, ensemble = developed[0].encoded, developed[0].shipped
-    encoder = encoded.preparation.encoder
-    trusted = trusted_share(plan.rows.frame[encoder.names].iloc[plan.splits[0].development], encoded.preparation)
-    reader = Reader.of(plan.cohort, plan.study, encoder.names)
-    model = Model(plan.classes, reader, encoder, trusted, encoded.problem.shape, ensemble)
-    weights = {member.id: developed[0].leaders[member.id].weights or {} for member in ensemble.members}
-    save_model(path, model, weights, plan.sources)
+    def _finish(self, splits: Sequence[SplitData], ledger: Ledger, end: SearchEnd, details: Details) -> None:
+        folder = self.folder
+        models = fit_split_models(self.plan, splits, ledger)
+        findings = evaluate(self.plan, models, ledger, end, details, self.dataset.validation)
+        # The summary is what marks the other files as belonging together, so it goes first and comes back last.
+        (folder / SUMMARY).unlink(missing_ok=True)
+        save_model(folder / MODEL_FOLDER, self._shipped_model(models[SHIPPED]))
+        findings.details.write(folder)
+        write_table(folder / TRIALS, [findings.trials])
+        write_table(folder / PREDICTIONS, [findings.predictions])
+        write_report(RunFiles.read(folder, findings.summary), folder)
+        findings.summary.write(folder)

@@ -1,1 +1,1 @@
-"""Merges a run's trials and held-out predictions into its tables, its summary and its report."""
+"""Step 5: turns the files of a run folder into a report, or those of several into a comparison."""

@@ -3,39 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ..sheets import write_table
-from ..storage import write_text
+from ...models.packs import grouped
+from ...models.tasks.base import Metric
+from ..storage.sheets import write_table
+from ..storage.trials_table import TRIALS, score_column
+from ..storage.writing import write_text
+from .page import REPORT
 from .rendering import render
-from .saved import Saved
+from .run_files import RunFiles
 
 
-def compare(folders: Sequence[Path], out: Path) -> tuple[Path, list[list[dict[str, Any]]]]:
-    """Merge runs. Those with the same data and folds form a group, ranked by selection score within it."""
-    runs = [Saved(folder) for folder in folders]
-    names = [folder.name if [f.name for f in folders].count(folder.name) == 1 else str(folder) for folder in folders]
-    groups: dict[str, list[tuple[str, Saved]]] = {}
-    for name, run in zip(names, runs):
-        groups.setdefault(run.details["splits"], []).append((name, run))
-    ranked, tables = [], []
-    for group in groups.values():
-        metrics = {run.study["metric"] for _, run in group}
-        metric = metrics.pop() if len(metrics) == 1 else "log_loss"
-        merged = pd.concat([run.trials.assign(run=name) for name, run in group], ignore_index=True)
-        merged = merged.sort_values(f"cv_{metric}", ascending=metric == "log_loss", kind="stable")
-        merged = merged.sort_values("status", key=lambda status: status != "complete", kind="stable")
-        tables.append(merged[["run", *merged.columns.drop("run")]])
-        bests = {row["run"]: row for row in merged.drop_duplicates("run").to_dict("records")}
-        order = [*bests, *(name for name, _ in group if name not in bests)]
-        ranked.append([
-            {"run": name, "metric": metric, "best": bests.get(name), "data": dict(group)[name].details["name"],
-             "summary": dict(group)[name].summary}
-            for name in order
-        ])  # fmt: skip
-    write_table(out / "trials.csv", [pd.concat(tables)])
-    write_text(out / "report.html", render("comparison.html", groups=ranked))
-    return out / "report.html", ranked
+@dataclass(frozen=True)
+class RankedRun:
+    name: str
+    files: RunFiles
+    best_id: str | None = None
+    """That of its best configuration, if it has a result yet."""
+    best_score: float | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Runs with the same data and folds, the best first."""
+
+    metric: Metric
+    runs: list[RankedRun]
+    trials: pd.DataFrame
+
+
+def _ranked(runs: dict[str, RunFiles]) -> Group:
+    """If the runs were ranked by different metrics, the task's loss ranks them here."""
+    task = next(iter(runs.values())).task
+    metrics = {run.study["metric"] for run in runs.values()}
+    metric = task.metrics[metrics.pop() if len(metrics) == 1 else task.selection_metrics[0]]
+    column = score_column(metric.name)
+    trials = pd.concat([run.trials.assign(run=name) for name, run in runs.items()], ignore_index=True)
+    trials = trials.sort_values(column, ascending=metric.lower_is_better, kind="stable")
+    trials = trials.sort_values("status", key=lambda status: status != "complete", kind="stable")
+    best_rows = trials.drop_duplicates("run").to_dict("records")
+    ranked = [RankedRun(row["run"], runs[row["run"]], row["id"], row[column]) for row in best_rows]
+    ranked += [RankedRun(name, run) for name, run in runs.items() if run.trials.empty]
+    return Group(metric, ranked, trials[["run", *trials.columns.drop("run")]])
+
+
+def compare(folders: Sequence[Path], out: Path) -> list[Group]:
+    """Write the comparison and the merged trials into `out`."""
+    names = [folder.name for folder in folders]
+    runs = {folder.name if names.count(folder.name) == 1 else str(folder): RunFiles.read(folder) for folder in folders}
+    groups = [_ranked(dict(group)) for group in grouped(runs.items(), lambda item: item[1].details.splits)]
+    write_table(out / TRIALS, [pd.concat([group.trials for group in groups])])
+    write_text(out / REPORT, render("comparison.html", groups=groups))
+    return groups

@@ -2,57 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from . import charts
+from markupsafe import Markup
+
+from ...models.tasks.base import Task
+from ...models.tasks.results import LineChart
+from ...models.trials import CurvePoint
+from .charts import bar_chart, gap_chart, line_chart
 from .leaderboard import influences
-from .saved import Saved
+from .run_files import RunFiles
+
+MOST_AXES_SHOWN = 16
+MOST_COLUMNS_SHOWN = 20
 
 
-def _model_figures(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    curves = results["curves"]
-    diagonal = [[0, 0], [1, 1]]
+@dataclass
+class Figures:
+    missingness: Markup
+    hyperparameters: Markup | None = None
+    importance: Markup | None = None
+    held_out: dict[str, Markup] = field(default_factory=dict)
+    """The task's own, by file name."""
+    learning: dict[str, Markup] = field(default_factory=dict)
 
-    def by_class(kind: str) -> dict[str, Any]:
-        return {label if len(curves) > 1 else "model": each[kind] for label, each in curves.items()}
-
-    only = next(iter(curves.values())) if len(curves) == 1 else None
-    most = max(each["prevalence"] for each in curves.values())
-    riskiest = max(value for points in by_class("calibration").values() for point in points for value in point)
-    nobody = {"treat nobody": [[0, 0], [1, 0]]}
-    rises = {row["column"]: row["rise"] for row in results["importance"][:20]}
-    return {
-        "roc": charts.lines("ROC curve", "1 − specificity", "Sensitivity", by_class("roc"), {"chance": diagonal}),
-        "precision-recall": charts.lines(
-            "Precision and recall", "Recall", "Precision", by_class("precision_recall"),
-            {"prevalence": [[0, most], [1, most]]} if only else {}, y_range=(0, 1),
-        ),
-        "calibration": charts.lines(
-            "Calibration", "Predicted risk", "Observed share", by_class("calibration"), {"ideal": diagonal},
-            y_range=(0, riskiest), dots=True,
-        ),
-        "decision-curve": charts.lines(
-            "Decision curve", "Risk threshold", "Net benefit", by_class("net_benefit"),
-            nobody | ({"treat everyone": only["treat_all"]} if only else {}), y_range=(-0.1 * most, most),
-        ),
-        "importance": charts.bars("Rise in log loss when a column is shuffled", rises, ".4f"),
-    }  # fmt: skip
+    def by_file_name(self) -> dict[str, Markup]:
+        single = {
+            "missingness": self.missingness,
+            "hyperparameters": self.hyperparameters,
+            "importance": self.importance,
+        }
+        return {name: figure for name, figure in single.items() if figure} | self.held_out | self.learning
 
 
-def figures_of(saved: Saved) -> dict[str, dict[str, Any]]:
-    figures = {"missingness": charts.gaps("Where the table is empty", **saved.details["picture"])}
-    if mattered := influences(saved.trials):
-        shares = {f"{row['family']} {row['key']} (best: {row['best']})": row["share"] for row in mattered[:16]}
-        figures["hyperparameters"] = charts.bars("Share of a family's ranking that each axis explains", shares, ".0%")
-    if saved.summary:
-        figures |= _model_figures(saved.details["results"])
-        for family, curve in saved.details["results"]["learning"].items():
-            for column, measure in ((0, "Loss"), (2, "Accuracy")):
-                series = {
-                    rows: [[epoch, point[column + i]] for epoch, point in enumerate(curve, 1)]
-                    for i, rows in enumerate(("training", "validation"))
-                }
-                name = f"learning-{family}-{measure.lower()}"
-                figures[name] = charts.lines(f"{measure} of the best {family}", "Epoch", measure, series)
+def _learning_charts(family: str, curve: list[list[float]], task: Task) -> dict[str, Markup]:
+    points = [CurvePoint(*point) for point in curve]
+    by_measure = {
+        "loss": [(point.training_loss, point.validation_loss) for point in points],
+        task.curve_score: [(point.training_score, point.validation_score) for point in points],
+    }
+    charts = {}
+    for measure, values in by_measure.items():
+        training, validation = zip(*values)
+        series = {"training": list(enumerate(training, 1)), "validation": list(enumerate(validation, 1))}
+        label = measure.capitalize()
+        charts[f"learning-{family}-{measure}"] = line_chart(
+            LineChart(f"{label} of the best {family}", "Epoch", label, series)
+        )
+    return charts
+
+
+def figures_of(run: RunFiles, diagnostics: Any) -> Figures:
+    """`diagnostics` are the task's, if the run has been scored."""
+    task = run.task
+    figures = Figures(gap_chart("Where the table is empty", run.details.picture))
+    if axes := influences(run.trials)[:MOST_AXES_SHOWN]:
+        shares = [(f"{axis.family} {axis.key} (best: {axis.best})", axis.share) for axis in axes]
+        figures.hyperparameters = bar_chart("Share of a family's ranking that each axis explains", shares, ".0%")
+    results = run.details.results
+    if run.summary is None or results is None:
+        return figures
+    figures.held_out = {name: line_chart(chart) for name, chart in task.charts(diagnostics).items()}
+    loss = task.metrics[task.selection_metrics[0]].title.lower()
+    rises = [(each.column, each.rise) for each in results.importance[:MOST_COLUMNS_SHOWN]]
+    figures.importance = bar_chart(f"Rise in {loss} when a column is shuffled", rises, ".4f")
+    for family, curve in results.learning.items():
+        figures.learning |= _learning_charts(family, curve, task)
     return figures

@@ -2,36 +2,41 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
-from typing import Any
 
-from ..storage import write_text
+from pydantic import TypeAdapter
+
+from ..storage.writing import write_text
 from .figures import figures_of
-from .leaderboard import with_settings
+from .leaderboard import entries
 from .rendering import render
-from .saved import Saved
+from .run_files import RunFiles
 
+REPORT = "report.html"
 LEADERBOARD_ROWS = 25
 
 
-def write_report(folder: Path, out: Path, summary: dict[str, Any] | None = None) -> Path:
-    """`summary` is that of a run that has yet to write its own."""
-    saved = Saved(folder, json.loads(json.dumps(summary)))
-    figures = {name: render("figure.svg", **figure) for name, figure in figures_of(saved).items()}
+def write_report(run: RunFiles, out: Path) -> Path:
+    task = run.task
+    results = run.details.results if run.summary else None
+    diagnostics = TypeAdapter(task.diagnostics_type).validate_python(results.diagnostics) if results else None
+    figures = figures_of(run, diagnostics)
     (out / "figures").mkdir(parents=True, exist_ok=True)
-    for name, figure in figures.items():
+    for name, figure in figures.by_file_name().items():
         write_text(out / "figures" / f"{name}.svg", figure)
+    best_of_each_family = entries(run.trials, run.trials.drop_duplicates("model"), task.selection_metrics)
     page = render(
-        "report.html",
-        study=saved.study,
-        data=saved.details,
-        summary=saved.summary,
-        results=saved.details.get("results"),
+        REPORT,
+        task=task,
+        study=run.study,
+        data=run.details,
+        summary=run.summary,
+        results=results,
+        diagnostics=diagnostics,
         figures=figures,
-        trials=len(saved.trials),
-        leaderboard=with_settings(saved.trials, saved.trials.head(LEADERBOARD_ROWS)),
-        best={row["model"]: row for row in with_settings(saved.trials, saved.trials.drop_duplicates("model"))},
+        trials=len(run.trials),
+        leaderboard=entries(run.trials, run.trials.head(LEADERBOARD_ROWS), task.selection_metrics),
+        best={entry.family: entry for entry in best_of_each_family},
     )
-    write_text(out / "report.html", page)
-    return out / "report.html"
+    write_text(out / REPORT, page)
+    return out / REPORT

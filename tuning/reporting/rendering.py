@@ -4,37 +4,46 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import markupsafe
+from markupsafe import Markup
 
-from ...datasets.errors import printable
+from ...datasets.wording import printable
+from ...models.tasks import TASKS
 
-SCORE_NAMES = {"auc": "AUC", "average_precision": "Average precision", "log_loss": "Log loss", "brier": "Brier score",
-               "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall (sensitivity)",
-               "specificity": "Specificity", "f1": "F1", "weighted_precision": "Weighted precision",
-               "weighted_recall": "Weighted recall", "weighted_f1": "Weighted F1"}  # fmt: skip
+UNDEFINED = "–"
 
 
 def number(value: float | None, form: str = ".3f") -> str:
-    return "–" if value is None or math.isnan(value) else format(value, form)
+    return UNDEFINED if value is None or math.isnan(value) else format(value, form)
+
+
+def _span(bounds: Sequence[float], form: str = ".3f") -> str:
+    low, high = bounds
+    return UNDEFINED if math.isnan(low) else f"{number(low, form)} to {number(high, form)}"
+
+
+def _task_template(name: str) -> str | None:
+    """A task's template is asked for by the task's name."""
+    return TASKS[name].template.read_text(encoding="utf-8") if name in TASKS else None
 
 
 @functools.cache
 def _templates() -> jinja2.Environment:
+    loaders = [jinja2.FileSystemLoader(Path(__file__).with_name("templates")), jinja2.FunctionLoader(_task_template)]
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.filters["n"] = number
-    templates.globals["names"] = SCORE_NAMES
+    templates.filters |= {"number": number, "span": _span, "count": "{:,}".format}
     return templates
 
 
-def render(template: str, **values: Any) -> markupsafe.Markup:
-    return markupsafe.Markup(_templates().get_template(f"{template}.jinja").render(values))
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_templates().get_template(f"{template}.jinja").render(values))

@@ -1,0 +1,1 @@
+"""Step 3: which rows and columns a study is about, whose rows they are, and which are held out."""

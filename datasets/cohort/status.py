@@ -1,0 +1,48 @@
+"""What became of each column of the table."""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+
+
+class ColumnStatus(StrEnum):
+    """The names are saved in a run's files. The descriptions are only shown."""
+
+    KEPT = auto()
+    TARGET = auto()
+    IDENTIFIER = auto()
+    FREE_TEXT = auto()
+    DATE = auto()
+    EMPTY = auto()
+    CONSTANT = auto()
+    DROPPED = auto()
+    NOT_A_FEATURE = auto()
+    ORDERS_ROWS = auto()
+    HELD_OUT_SITE = auto()
+    HELD_OUT_DATE = auto()
+    MISSING_CARE = auto()
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self]
+
+    @property
+    def description(self) -> str:
+        return self.reason if self in (ColumnStatus.KEPT, ColumnStatus.TARGET) else f"left out: {self.reason}"
+
+
+_REASONS = {
+    ColumnStatus.KEPT: "kept",
+    ColumnStatus.TARGET: "the target",
+    ColumnStatus.IDENTIFIER: "an identifier",
+    ColumnStatus.FREE_TEXT: "free text",
+    ColumnStatus.DATE: "a date",
+    ColumnStatus.EMPTY: "empty",
+    ColumnStatus.CONSTANT: "constant",
+    ColumnStatus.DROPPED: "dropped by the study",
+    ColumnStatus.NOT_A_FEATURE: "not among the study's features",
+    ColumnStatus.ORDERS_ROWS: "orders a patient's rows",
+    ColumnStatus.HELD_OUT_SITE: "the site that is held out",
+    ColumnStatus.HELD_OUT_DATE: "the date that is held out",
+    ColumnStatus.MISSING_CARE: "Missing Care",
+}

@@ -1,0 +1,1 @@
+"""Step 2: from cells to a typed table of numbers, dates and categories."""

@@ -1,0 +1,200 @@
+"""Turns parsed columns into a finite float32 matrix, with what was learned from development rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..cells import NO, YES
+from ..parsing.kinds import ONE_HOT_LEVELS
+
+SMOOTH_CLIP = 3.0  # Under `robust`, no value ends further from the median than so many interquartile ranges.
+HARD_CLIP = 1e4  # Under `paper`, this only keeps a wild value of a new patient from overflowing.
+SMALLEST_SPREAD = 0.5  # Standardising may stretch a column twofold at most, or a rare level would become huge.
+STANDARDISING_ROWS = 20_000
+
+
+@dataclass
+class Feature:
+    """One original column. It gives its value or its one-hot levels, and then perhaps an indicator of being empty."""
+
+    name: str
+    fill: float = 0.0
+    offset: float = 0.0
+    scale: float = 0.0
+    """This is 0 if the column gives no value."""
+    levels: list[str] | None = None
+    """A category's levels in development. Under `robust` the commonest comes first."""
+    one_hot: int = 0
+    """How many of the levels have a column of their own."""
+    indicator: bool = False
+    tick: float | None = None
+    """The only number that the column had in development, as a tick box has 1 or nothing."""
+    present: float = 0.0
+    """The share of development rows that had it."""
+    usual: tuple[float, float] | None = None
+    """A number's 1st and 99th percentiles in development."""
+
+    @property
+    def width(self) -> int:
+        """How many columns of the matrix it gives."""
+        return int(self.scale != 0) + self.one_hot + int(self.indicator)
+
+    def values(self, cells: pd.Series) -> Array:
+        """Numbers, or positions in `levels`. An empty cell is NaN, and so is a level or a tick that is new."""
+        if self.levels is None:
+            numbers: Array = cells.to_numpy(np.float32)
+            return numbers if self.tick is None else np.where(numbers == np.float32(self.tick), numbers, np.nan)
+        positions = pd.Index(self.levels).get_indexer(_in_our_words(cells.cat.categories, self.levels))
+        # An empty cell has the code -1, and so reads the NaN that is put last.
+        by_code = np.append(np.where(positions < 0, np.nan, positions), np.nan).astype(np.float32)
+        values: Array = by_code[cells.cat.codes]
+        return values
+
+
+def _in_our_words(answers: Sequence[str], levels: list[str]) -> Sequence[str]:
+    """Where the levels are a yes and a no, every other spelling of yes and no is put as they are."""
+    yes = [level for level in levels if level in YES]
+    no = [level for level in levels if level in NO]
+    if len(levels) != 2 or not yes or not no:
+        return answers
+    ours = dict.fromkeys(YES, yes[0]) | dict.fromkeys(NO, no[0])
+    return [ours.get(answer, answer) for answer in answers]
+
+
+def _levels_of(cells: pd.Series, style: str) -> list[str]:
+    counts = dict(zip(cells.cat.categories, np.bincount(cells.cat.codes + 1)[1:].tolist()))
+    levels = sorted(level for level, count in counts.items() if count)
+    if style == "robust":
+        levels.sort(key=lambda level: -counts[level])
+    return levels
+
+
+def _fit_paper(feature: Feature, values: Array) -> None:
+    """Fill with the mean, and scale by the range."""
+    span = float(values.max()) - float(values.min())
+    if span > 0:
+        feature.fill = float(values.mean(dtype=float))
+        feature.offset = float(values.min())
+        feature.scale = 1 / span
+
+
+def _fit_robust(feature: Feature, values: Array) -> None:
+    """A level that occurs twice gets a column. A number is filled with its median, and scaled by its quartiles."""
+    if feature.levels is not None:
+        counts = np.bincount(values.astype(int))
+        if len(counts) > 1:
+            feature.one_hot = min(int((counts >= 2).sum()), ONE_HOT_LEVELS)
+        return
+    lowest, lower, median, upper, highest = np.quantile(values.astype(float), [0, 0.25, 0.5, 0.75, 1]).tolist()
+    spread = (upper - lower) or (highest - lowest) / 2
+    if not spread:
+        feature.tick = median
+        return
+    feature.fill = median
+    feature.offset = median
+    feature.scale = 1 / max(spread, 1e-20)
+
+
+def _add_indicators(features: Sequence[Feature], gaps: dict[str, bytes]) -> None:
+    """The tests of one panel are missing together, and need one indicator between them.
+
+    It goes to a feature that has a value too, if the panel has one.
+    """
+    marked = set()
+    for feature in sorted(features, key=lambda feature: feature.width == 0):
+        if feature.name in gaps and gaps[feature.name] not in marked:
+            feature.indicator = True
+            marked.add(gaps[feature.name])
+
+
+@dataclass
+class Encoder:
+    style: str
+    """The study's `preprocessing`."""
+    features: list[Feature] = field(default_factory=list)
+    centres: list[float] = field(default_factory=list)
+    spreads: list[float] = field(default_factory=list)
+    """Under `robust`, each column of the matrix is lastly standardised by its centre and its spread."""
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, names: Sequence[str], style: str) -> Encoder:
+        """A column that would give nothing, being empty or constant here, gets no feature."""
+        fit_feature = _fit_paper if style == "paper" else _fit_robust
+        features = []
+        gaps = {}  # By column, which rows are empty.
+        for name in names:
+            cells = frame[name]
+            feature = Feature(name)
+            if isinstance(cells.dtype, pd.CategoricalDtype):
+                feature.levels = _levels_of(cells, style)
+            values = feature.values(cells)
+            empty = np.isnan(values)
+            if empty.all():
+                continue
+            fit_feature(feature, values[~empty])
+            feature.present = float(1 - empty.mean())
+            if feature.levels is None and feature.scale:
+                feature.usual = tuple(np.quantile(values[~empty], [0.01, 0.99]).tolist())
+            features.append(feature)
+            if style == "robust" and empty.any():
+                gaps[name] = np.packbits(empty).tobytes()
+        _add_indicators(features, gaps)
+        encoder = cls(style, [feature for feature in features if feature.width])
+        if style == "robust":
+            x = encoder.encode(frame.iloc[:: 1 + len(frame) // STANDARDISING_ROWS])
+            encoder.centres = x.mean(0, float).tolist()
+            encoder.spreads = np.maximum(x.std(0, float), SMALLEST_SPREAD).tolist()
+        return encoder
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def owners(self) -> Array:
+        """For each column of the matrix, the position of its feature."""
+        return np.repeat(np.arange(len(self.features)), [feature.width for feature in self.features])
+
+    def _scaled(self, feature: Feature, values: Array) -> Array:
+        filled = np.where(np.isnan(values), feature.fill, values).astype(float)
+        scaled: Array = (filled - feature.offset) * feature.scale
+        if self.style == "paper":
+            return np.clip(scaled, -HARD_CLIP, HARD_CLIP)
+        scaled /= np.sqrt(1 + (scaled / SMOOTH_CLIP) ** 2)
+        return scaled
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        """(rows, width), float32."""
+        columns = np.zeros((self.width, len(frame)), np.float32)
+        start = 0
+        for feature in self.features:
+            values = feature.values(frame[feature.name])
+            own = columns[start : start + feature.width]
+            if feature.scale:
+                own[0] = self._scaled(feature, values)
+            elif feature.one_hot:
+                own[: feature.one_hot] = values == np.arange(feature.one_hot)[:, None]
+            if feature.indicator:
+                own[-1] = np.isnan(values)
+            start += feature.width
+        if self.centres:
+            columns -= np.array(self.centres, np.float32)[:, None]
+            columns /= np.array(self.spreads, np.float32)[:, None]
+        return np.ascontiguousarray(columns.T)
+
+
+def missing_share(frame: pd.DataFrame, names: Sequence[str]) -> Array:
+    """For each row, the share of these columns that is empty."""
+    empty_cells = np.zeros(len(frame))
+    for name in names:
+        empty_cells += frame[name].isna().to_numpy()
+    return empty_cells / max(len(names), 1)

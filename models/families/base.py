@@ -1,0 +1,102 @@
+"""What the rest of caretune asks of a kind of model.
+
+A family is a small object that travels to the workers with its trainings. It imports its library only inside
+the methods that train or predict, so that planning a search loads neither torch nor scikit-learn.
+"""
+
+from __future__ import annotations
+
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from ...datasets.arrays import Array
+from ..problem import Problem, Shape
+from ..tasks.base import Task
+from ..trials import Config, Params, Trainer, Training, Weights
+from .hyperparameters import Axes, Hyperparameter
+
+PredictByFold = Callable[[Array], Array]
+"""Encoded rows (rows, width) -> each fold model's predictions (folds, rows, outputs)."""
+Ladder = list[dict[str, Any]]
+"""A family's first configuration, and then what each further step of a preset's budget changes in the grid."""
+
+
+class Family(ABC):
+    name: str
+    """Its key under `models:` in a study."""
+    hyperparameters: Mapping[str, Hyperparameter]
+    takes_other_keys = False
+    """Whether a study may give it keys that are not among its `hyperparameters`."""
+    grid_rule = "no point of its grid can be built"
+    """What the user is told if `canonical` refuses every point."""
+    trains_by_epoch = False
+    """Whether a scheduler can stop a training after any epoch, and save time by it."""
+    uses_gpu = False
+    library = ""
+    """The slow import that predicting needs, if any. A run loads it while it waits for the workers."""
+    preset_share = 0.0
+    """Its share of a preset's budget. A family with none is searched only when a study names it."""
+    usual_blend_share = 3.0
+    """Its weight in a blend, relative to other families', when there are too few events to choose one."""
+    source: str | None = None
+    """The user's code that it runs, if any. A saved model then holds that code, and loads only on trust."""
+
+    # The grid
+
+    def with_defaults(self, axes: Axes) -> Axes:
+        """These axes, with one value for each hyperparameter that they leave out."""
+        return {key: [each.default] for key, each in self.hyperparameters.items()} | axes
+
+    def canonical(self, params: Params) -> Params | None:
+        """One spelling for points that train alike, or None for a point that cannot be built. It may edit `params`."""
+        return params
+
+    def ladder(self, shape: Shape) -> Ladder:
+        """The grids that a preset climbs through, as far as its budget goes. The most useful step comes first."""
+        return [{}]
+
+    def cheapened(self, axes: Axes, share: float) -> Axes:
+        """The foot of the ladder, cut down to about this share of its cost."""
+        return axes
+
+    # Cost and packing. These are pure functions of the settings and the shape, so no result depends on a clock.
+
+    @abstractmethod
+    def pack_seconds(self, trainings: Sequence[Training], shape: Shape) -> float:
+        """The estimated time to train one pack on all folds, on one core of the processor in docs/performance.md."""
+
+    @abstractmethod
+    def pack_key(self, config: Config) -> Hashable:
+        """Two of the family's trainings may share a pack if this is the same for both."""
+
+    @abstractmethod
+    def pack_size(self, config: Config, shape: Shape, *, on_gpu: bool = False) -> int:
+        """The most trainings like this one that a pack should hold."""
+
+    # Training and predicting
+
+    @abstractmethod
+    def prepare_worker(self) -> None:
+        """Load the family's library and hold it to one core, so that results do not depend on the number of cores."""
+
+    @abstractmethod
+    def trainer(self, problem: Problem, trainings: Sequence[Training], device: str, *, watched: bool) -> Trainer:
+        """`watched` says that a scheduler will ask for results after every epoch."""
+
+    @abstractmethod
+    def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
+        """Rebuild a trained configuration on the CPU. Several threads may call the result at once."""
+
+    def describe_failure(self, error: Exception) -> str:
+        """What the user is told of an error in training."""
+        return traceback.format_exception_only(error)[-1].strip()
+
+
+def likely_epochs(training: Training) -> float:
+    """How long a training is expected to last. With `patience`, the best epoch tends to come a third of the way in."""
+    patience = training.config.params["patience"]
+    if not patience:
+        return training.epochs
+    return float(min(training.epochs, training.configs[-1].epochs / 3 + patience))

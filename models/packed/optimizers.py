@@ -1,0 +1,85 @@
+"""SGD and AdamW over a pack's flat store, with each member's own settings. Both step as torch.optim's do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..trials import Config
+from .store import Store
+
+
+class Optimizer:
+    def __init__(self, store: Store, configs: Sequence[Config]) -> None:
+        self.store = store
+        self.flat: dict[str, Tensor] = {}
+        """Settings and state, each with a value for every element of the store. A setting of 0 is left out."""
+        for key in ("learning_rate", "momentum", "weight_decay"):
+            values = [float(config.params[key]) for config in configs]
+            if any(values):
+                self.flat[key] = store.spread(values)
+
+    def step(self) -> None:
+        raise NotImplementedError
+
+    def keep(self, elements: Tensor) -> None:
+        self.flat = {key: value[elements] for key, value in self.flat.items()}
+
+
+class SGD(Optimizer):
+    def __init__(self, store: Store, configs: Sequence[Config]) -> None:
+        super().__init__(store, configs)
+        if "momentum" in self.flat:
+            self.flat["velocity"] = torch.zeros_like(store.value)
+
+    def step(self) -> None:
+        flat = self.flat
+        value = self.store.value
+        change = self.store.grad
+        if "weight_decay" in flat:
+            change.addcmul_(value, flat["weight_decay"])
+        if "momentum" in flat:
+            change = torch.addcmul(change, flat["velocity"], flat["momentum"], out=flat["velocity"])
+        value.addcmul_(change, flat["learning_rate"], value=-1)
+
+
+class AdamW(Optimizer):
+    def __init__(self, store: Store, configs: Sequence[Config]) -> None:
+        super().__init__(store, configs)
+        self.flat |= {key: torch.zeros_like(store.value) for key in ("mean", "square", "change")}
+        self.count = torch.zeros((), device=store.device)
+
+    def step(self) -> None:
+        """torch's fused kernel takes one learning rate, and each member has its own.
+
+        So the kernel adds a step of rate 1 to `change`, which starts as the weight decay. Each member's own rate
+        then scales the sum.
+        """
+        flat = self.flat
+        value = self.store.value
+        change = flat["change"]
+        if "weight_decay" in flat:
+            torch.mul(value, flat["weight_decay"], out=change)
+        else:
+            change.zero_()
+        torch._fused_adam_(
+            [change],
+            [self.store.grad],
+            [flat["mean"]],
+            [flat["square"]],
+            [],
+            [self.count.add_(1)],
+            lr=1.0,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=True,
+        )
+        value.addcmul_(change, flat["learning_rate"], value=-1)
+
+
+OPTIMIZERS: dict[str, type[Optimizer]] = {"sgd": SGD, "adamw": AdamW}

@@ -1,0 +1,8 @@
+"""The kinds of outcome that a model can predict. docs/architecture.md says how to add one."""
+
+from .base import Task
+from .classes.task import Classes
+
+TASKS: dict[str, type[Task]] = {
+    Classes.name: Classes,
+}

@@ -1,0 +1,208 @@
+"""What the rest of caretune asks of a kind of outcome.
+
+Everywhere, `y` is the outcome of each row as the task's `Target` gives it, and `p` is a prediction (rows, outputs).
+Only the task knows what the numbers in either mean.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+
+from ...datasets.arrays import Array
+from ...datasets.cohort.target import Target
+from ..trials import STATUSES, Params, Scores, TrialResult
+from .results import HeldOutScores, LineChart, Predictions
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+    from ..problem import Problem
+
+Saved = dict[str, Any]
+"""Plain values for a JSON file. Their keys are part of the saved format."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    """Its key in the run's files."""
+    title: str
+    lower_is_better: bool = False
+    lowest: float = 0.0
+    highest: float = 1.0
+
+    def sort_key(self, scores: Scores) -> float:
+        """Lower is better, and having no score is worst."""
+        if not scores:
+            return math.inf
+        return scores[self.name] if self.lower_is_better else -scores[self.name]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The one order of results: complete ones first, then the best score, then the id."""
+
+    metric: Metric
+    tie_breaker: Metric
+
+    def by_score(self, result: TrialResult) -> tuple[float, float, str]:
+        return self.metric.sort_key(result.scores), self.tie_breaker.sort_key(result.scores), result.config.id
+
+    def __call__(self, result: TrialResult) -> tuple[int, float, float, str]:
+        return STATUSES.index(result.status), *self.by_score(result)
+
+
+class Objective(Protocol):
+    """The loss as a pack of M members computes it. Predictions are (M, outputs, R), for R rows each."""
+
+    def truth(self, rows: Tensor) -> Tensor:
+        """Row numbers (M, R) -> their outcomes (M, any, R). A row whose entries are all 0 counts for nothing."""
+
+    def gradient(self, p: Tensor, truth: Tensor) -> Tensor:
+        """The gradient of the batch's mean loss with respect to the network's outputs, before the link."""
+
+    def totals(self, p: Tensor, truth: Tensor) -> Tensor:
+        """The learning curve's loss and score (2, M), each summed over the rows."""
+
+
+class Calibration(Protocol):
+    """The last step of a model, which is fitted on the blend's out-of-fold predictions."""
+
+    def apply(self, p: Array) -> Array:
+        """The blend's predictions -> the model's."""
+
+    def decide(self, p: Array) -> Array:
+        """The model's predictions -> its one answer for each row."""
+
+    def saved(self) -> Saved: ...
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    """The same as its `Target`'s `kind`."""
+    metrics: ClassVar[Mapping[str, Metric]]
+    """Every score of held-out rows, in the order that the report gives them."""
+    selection_metrics: ClassVar[tuple[str, ...]]
+    """Those that can rank configurations. The first is the loss, which breaks ties."""
+    headline_metric: ClassVar[str]
+    """The score that the verdict speaks of. Halving reads it too, as it shows promise sooner than the loss."""
+    compared_metrics: ClassVar[tuple[str, ...]]
+    """Those whose difference from the reference model gets an interval."""
+    terminal_metrics: ClassVar[Mapping[str, str]]
+    """The few that the terminal has room for, with short headings."""
+    curve_score: ClassVar[str]
+    """The name of the score that learning curves show beside the loss."""
+    reference_family: ClassVar[str]
+    """The plain model that the shipped one is compared with."""
+    reference_params: ClassVar[tuple[Params, ...]]
+    """The configurations of that family to choose among, if the search did not try it."""
+    baseline_title: ClassVar[str]
+    template: ClassVar[Path]
+    """The macros that fill the task's parts of the report."""
+    diagnostics_type: ClassVar[type]
+    """The dataclass that `diagnose` returns."""
+
+    # Making one
+
+    @classmethod
+    @abstractmethod
+    def for_target(cls, target: Target, settings: Mapping[str, Any]) -> Self:
+        """`settings` is the whole study, of which the task reads its own keys."""
+
+    @abstractmethod
+    def saved(self) -> Saved:
+        """All that `from_saved` needs to make a task that predicts and reports."""
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, saved: Saved) -> Self: ...
+
+    # Training
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int: ...
+
+    @abstractmethod
+    def link(self, outputs: Tensor) -> Tensor:
+        """A pack's raw outputs (M, outputs, R) -> its predictions."""
+
+    @abstractmethod
+    def objective(self, problem: Problem, loss: str, device: torch.device) -> Objective: ...
+
+    # Scoring
+
+    @abstractmethod
+    def row_losses(self, y: Array, p: Array) -> Array: ...
+
+    @abstractmethod
+    def selection_scores(self, y: Array, p: Array) -> Scores:
+        """The `selection_metrics` of out-of-fold predictions."""
+
+    @abstractmethod
+    def scores(self, held: Predictions, weights: Array | None = None) -> dict[str, Array]:
+        """Every one of `metrics` (R,), under each of R weightings of the rows (R, rows)."""
+
+    def ranking(self, metric: str) -> Ranking:
+        return Ranking(self.metrics[metric], self.metrics[self.selection_metrics[0]])
+
+    # The shipped model
+
+    @abstractmethod
+    def likelihoods(self, y: Array, p: Array) -> Array:
+        """The chance, above 0, that the prediction gave each row's true outcome. The blend maximises this."""
+
+    @abstractmethod
+    def events(self, y: Array) -> int:
+        """How many rows there are of the kind that is scarcest. That, not the total, limits what can be learned."""
+
+    @abstractmethod
+    def calibrate(self, y: Array, p: Array) -> Calibration: ...
+
+    @abstractmethod
+    def load_calibration(self, saved: Saved) -> Calibration: ...
+
+    @abstractmethod
+    def baseline(self, development_y: Array, rows: int) -> tuple[Array, Array]:
+        """The predictions and the answers, for so many rows, of a model that sees no predictor."""
+
+    @abstractmethod
+    def prediction_columns(self, p: Array, answers: Array) -> dict[str, Array]:
+        """The columns that `predict` writes, by their headings."""
+
+    @abstractmethod
+    def held_out_columns(self, held: Predictions) -> dict[str, Array]:
+        """The columns of predictions.csv, which has the true outcome too."""
+
+    # The report
+
+    @property
+    def scoring_remark(self) -> str:
+        """A clause that the terminal adds above its table of scores, if they cannot be read without it."""
+        return ""
+
+    @abstractmethod
+    def summary_keys(self, calibration: Calibration) -> Saved:
+        """What summary.json says of the task, beside the keys that every run has."""
+
+    @abstractmethod
+    def diagnose(self, held: Predictions) -> Any:
+        """The curves and counts that the task's part of the report shows, as a `diagnostics_type`."""
+
+    @abstractmethod
+    def charts(self, found: Any) -> dict[str, LineChart]:
+        """The figures of those diagnostics, by file name."""
+
+    @abstractmethod
+    def verdict(self, scores: HeldOutScores) -> str:
+        """What the scores mean, in a sentence or two."""
+
+    @abstractmethod
+    def warnings(self, scores: HeldOutScores, held: Predictions, problem: Problem, predictors: int) -> Iterator[str]:
+        """Reasons to doubt the scores or the model. `problem` is what the shipped model was developed on."""

@@ -1,0 +1,110 @@
+"""A configuration, the training that serves it, and its result. Importing this loads no torch."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, get_args
+
+from ..datasets.arrays import Array
+
+if TYPE_CHECKING:
+    from .families.base import Family
+
+Params = dict[str, Any]
+"""By hyperparameter, its value."""
+Weights = dict[str, Array]
+"""All that a configuration's fold models have learned, as named arrays."""
+Scores = dict[str, float]
+Status = Literal["complete", "pruned", "diverged", "failed"]
+STATUSES: tuple[Status, ...] = get_args(Status)  # The best comes first.
+
+
+def digest(value: object) -> str:
+    """A short hash. Ids and seeds are made from it, so a change here would change every result."""
+    return hashlib.blake2b(repr(value).encode(), digest_size=6).hexdigest()
+
+
+class Config(NamedTuple):
+    """One point of the search: a family, and a value for each of its hyperparameters."""
+
+    family: str
+    params: Params
+    id: str
+    training_id: str
+    """Configurations that differ only in `epochs` have the same one, and are trained once."""
+
+    @classmethod
+    def of(cls, family: str, params: Params) -> Config:
+        all_but_epochs = sorted(item for item in params.items() if item[0] != "epochs")
+        training_id = digest((family, all_but_epochs))
+        config_id = f"{family}-{digest((training_id, params.get('epochs')))}"
+        return cls(family, params, config_id, training_id)
+
+    @property
+    def epochs(self) -> int:
+        """This is 0 in a family that has no epochs."""
+        return int(self.params.get("epochs", 0))
+
+
+class Training(NamedTuple):
+    """One fit on each fold. It serves all of `configs`, and lasts at most `epochs`."""
+
+    family: Family
+    configs: tuple[Config, ...]
+    """The one with the fewest epochs comes first."""
+    epochs: int
+
+    @property
+    def config(self) -> Config:
+        """The first configuration, which stands for the others in all but `epochs`."""
+        return self.configs[0]
+
+
+class CurvePoint(NamedTuple):
+    """One epoch of a learning curve, as means over the folds. The task says what the score is."""
+
+    training_loss: float
+    validation_loss: float
+    training_score: float
+    validation_score: float
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    """What became of one configuration. Its model is the average of its fold models."""
+
+    config: Config
+    status: Status
+    epochs_trained: int = 0
+    best_epoch: int = 0
+    scores: Scores = field(default_factory=dict)
+    """The selection scores, from out-of-fold predictions."""
+    note: str = ""
+    """Why it failed, if it did."""
+    curve: Array | None = None  # (epochs, 4): a CurvePoint an epoch
+    out_of_fold: Array | None = None  # (rows, outputs)
+    weights: Weights | None = None
+
+    def without_model(self) -> TrialResult:
+        return replace(self, out_of_fold=None, weights=None)
+
+    def without_arrays(self) -> TrialResult:
+        return replace(self, curve=None, out_of_fold=None, weights=None)
+
+
+class Trainer(Protocol):
+    """Trains one pack, a piece at a time."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def advance(self, deadline: float = math.inf) -> None:
+        """Do the next piece of work, such as an epoch, and cut it short at `deadline`."""
+
+    def curves(self) -> dict[str, Array]:
+        """Each configuration's learning curve so far, by its id."""
+
+    def results(self) -> list[TrialResult]:
+        """Each configuration's result, were training to end now."""

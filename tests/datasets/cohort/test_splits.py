@@ -1,0 +1,38 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import dataset_of, patients, visits
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("validation", ["holdout", "nested"])
+def test_no_patient_straddles_a_split_or_a_fold(seed, validation):
+    frame = visits()[0].sample(frac=0.8, random_state=seed)
+    dataset, who = dataset_of(frame, rows="all", validation=validation, seed=seed), frame.patient_id.to_numpy()
+    for split in dataset.splits:
+        assert not set(who[split.development]) & set(who[split.test])
+        assert pd.Series(split.fold).groupby(who[split.development]).nunique().max() == 1
+        assert len(split.development) + len(split.test) == len(frame)
+    if validation == "nested":
+        assert sorted(np.concatenate([split.test for split in dataset.splits])) == list(range(len(frame)))
+
+
+def test_auto_goes_nested_with_few_events_and_a_holdout_is_stratified():
+    assert dataset_of(patients(300)).validation == "nested"
+    dataset = dataset_of(patients(1000))
+    (split,) = dataset.splits
+    assert len(split.test) == 300
+    assert abs(dataset.rows.target.values[split.test].sum() - 0.3 * dataset.rows.target.values.sum()) <= 1
+
+
+def test_whole_sites_or_the_latest_dates_are_held_out():
+    frame = patients().assign(
+        centre=np.arange(300) % 7, seen=pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(300)[::-1] // 3, "D")
+    )
+    dataset = dataset_of(frame, site="centre")
+    assert "centre" not in dataset.cohort.predictors
+    assert len(dataset.splits) == 6
+    assert all(not set(frame.centre[s.test]) & set(frame.centre[s.development]) for s in dataset.splits)
+    (split,) = dataset_of(frame, date="seen").splits
+    assert frame.seen[split.test].min() > frame.seen[split.development].max()
+    assert len(split.test) == 90

@@ -1,0 +1,131 @@
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import caretune, patients
+
+from caretune.models.tasks.results import LineChart
+from caretune.tuning import load, runner
+from caretune.tuning.cli.terminal import print_run
+from caretune.tuning.reporting.charts import line_chart
+from caretune.tuning.reporting.comparison import compare
+from caretune.tuning.reporting.page import write_report
+from caretune.tuning.reporting.run_files import RunFiles
+from caretune.tuning.storage.sheets import write_table
+
+
+def test_a_report_is_rebuilt_from_the_folder_alone(binary, tmp_path):
+    page = (binary.path / "report.html").read_text()
+    copy = shutil.copytree(binary.path, tmp_path / "copy")
+    (copy / "report.html").unlink()
+    caretune("report", copy)
+    assert (copy / "report.html").read_text() == page
+    assert binary.summary["verdict"] in page
+    assert json.loads((copy / "run.json").read_text())["identity"]["data"] in page
+    assert "known at the time of prediction" in page
+    figures = {path.stem: ElementTree.parse(path) for path in (copy / "figures").iterdir()}
+    assert set(figures) >= {
+        "roc",
+        "precision-recall",
+        "calibration",
+        "decision-curve",
+        "importance",
+        "missingness",
+        "learning-rnn-loss",
+    }
+
+
+def test_neither_the_report_nor_the_model_holds_anything_of_one_patient(run):
+    """One patient has values that nobody else has. The run's summaries of a column must not give them back."""
+    table = patients().assign(remark=[f"seen on the ward by team {number}" for number in range(300)])
+    telltales = {"patient_id": "P0-TELLTALE", "age": 117.0, "crp": 98765.4321, "remark": "lives alone at Telltale Farm"}
+    table.loc[:0, list(telltales)] = list(telltales.values())
+    result = run(table, subgroups=["ward", "smoker"], validation="nested", outer_folds=2, models={"logistic": {"c": 1}})
+    for name in ("report.html", "summary.json", "details.json", "model/model.json"):
+        text = (result.path / name).read_text().casefold()
+        assert not re.search(r"telltale|p0000|98765\.|9\.877e|team \d", text), name
+
+
+def test_the_methods_say_what_was_done(binary, nested):
+    def methods(result):
+        return " ".join((result.path / "report.html").read_text().split('class="methods">')[1].split())
+
+    events = (patients(500).outcome == "yes").sum()
+    assert (
+        f"from 5 candidate predictors in 500 rows ({events} with the outcome “yes”). A stratified random 30%"
+        in methods(binary)
+    )
+    assert f"We searched {len(binary.trials)} configurations" in methods(binary)
+    assert "nested cross-validation, with 5 stratified outer folds:" in methods(nested)
+    assert "widened by √2" in methods(nested)
+    assert "widened" not in methods(binary)
+
+
+def test_a_chart_puts_each_point_where_its_axes_say():
+    svg = line_chart(LineChart("Title", "x", "y", {"line": [[0, 0], [5, 0.25], [10, 1]]}))
+    (points,) = re.findall(r'points="(.*?)"', svg)
+    assert points.split() == ["0.0,220.0", "135.0,165.0", "270.0,0.0"]
+
+
+def test_importance_finds_the_columns_that_matter(binary):
+    importance = json.loads((binary.path / "details.json").read_text())["results"]["importance"]
+    assert {row["column"] for row in importance[:2]} == {"age", "crp"}
+
+
+def test_shuffled_labels_are_no_better_than_chance(run):
+    table = patients(400)
+    result = run(table.assign(outcome=np.random.default_rng(0).permutation(table.outcome)), models=None, preset="quick")
+    assert "The model is no better than chance" in (result.path / "report.html").read_text().split("<table>")[0]
+
+
+def test_an_unfinished_run_has_a_report(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "fit_split_models", lambda *args, **options: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run(patients(), out=tmp_path / "cut")
+    page = write_report(RunFiles.read(tmp_path / "cut"), tmp_path / "cut").read_text()
+    assert "This run is unfinished" in page
+    assert "<td style" in page
+    assert "ann-" in page
+
+
+def test_runs_are_ranked_by_selection_score_and_only_on_the_same_folds(run, tmp_path):
+    weak, strong = (run(patients(), models={"logistic": {"c": c}}) for c in (1e-4, 0.3))
+    other = run(patients(), seed=1)
+    summary = weak.summary | {"test": weak.summary["test"] | {"auc": 1.0, "log_loss": 0.0}}
+    (weak.path / "summary.json").write_text(json.dumps(summary))
+    (tmp_path / "merged").mkdir()
+    groups = compare([weak.path, other.path, strong.path], tmp_path / "merged")
+    assert [[each.name for each in group.runs] for group in groups] == [["run1", "run0"], ["run2"]]
+    assert pd.read_csv(tmp_path / "merged/trials.csv").run.tolist() == ["run1", "run0", "run2"]
+    for _ in range(2):
+        assert "not ranked against" in caretune("report", weak.path, other.path, "--out", tmp_path / "again").stdout
+    (tmp_path / "trials.csv").write_text("the clinic's own")
+    for taken in (weak.path, tmp_path, tmp_path / "trials.csv"):
+        assert "could be lost" in caretune("report", weak.path, other.path, "--out", taken, status=2).stderr
+    assert (tmp_path / "trials.csv").read_text() == "the clinic's own"
+
+
+def test_a_tables_text_stays_text(run, tmp_path, capsys):
+    name = "<script>alert(1)</script>[bold]\x1b[31m{{7*7}}"
+    table = patients().rename(columns={"age": name})
+    table = table.assign(
+        outcome=table.outcome.map({"yes": "=1+1", "no": "<b>no"}),
+        patient_id="@" + table.patient_id,
+        again=table.outcome,
+    )
+    result = run(table.rename(columns={"again": "[/x]\x1b[2J"}), subgroups=name)
+    page = (result.path / "report.html").read_text()
+    assert "<script" not in page
+    assert "<b>no" not in page
+    assert "&lt;script&gt;" in page
+    assert "{{7*7}}" in page
+    assert all(ElementTree.parse(path) for path in (result.path / "figures").iterdir())
+    print_run(result.path)
+    assert "\x1b" not in capsys.readouterr().out
+    assert set(pd.read_csv(result.path / "predictions.csv").outcome) == {"'=1+1", "<b>no"}
+    write_table(tmp_path / "p.csv", [load(result.path).predict(table.rename(columns={"again": "[/x]\x1b[2J"}))])
+    assert pd.read_csv(tmp_path / "p.csv").patient_id.str.startswith("'@").all()

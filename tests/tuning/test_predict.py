@@ -1,0 +1,117 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import caretune, patients
+
+from caretune.datasets.files import delimited
+from caretune.tuning import InputError, load
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(see the column|no header)")
+
+
+@pytest.mark.parametrize(("name", "table"), [("binary", patients(500)), ("multiclass", patients(400, classes=3))])
+def test_the_saved_model_gives_the_runs_own_predictions(name, table, request, tmp_path):
+    run = request.getfixturevalue(name)
+    held = pd.read_csv(run.path / "predictions.csv")
+    predicted = load(shutil.copytree(run.path / "model", tmp_path / "alone")).predict(table).iloc[held.row - 1]
+    columns = ["prediction", *held.filter(like="probability_")]
+    pd.testing.assert_frame_equal(predicted[columns].reset_index(drop=True), held[columns], atol=1e-6)
+    assert name == "binary" or columns[1:] == ["probability_stage 1", "probability_stage 2", "probability_stage 10"]
+
+
+def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_path):
+    table = patients(40, seed=3).drop(columns="outcome")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    words = [
+        "-X",
+        "importtime",
+        "-m",
+        "caretune.tuning",
+        "predict",
+        binary.path,
+        tmp_path / "new.csv",
+        "--out",
+        tmp_path / "p.csv",
+    ]
+    imports = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stderr
+    assert " ray\n" not in imports
+    written = pd.read_csv(tmp_path / "p.csv")
+    pd.testing.assert_frame_equal(written, load(binary.path).predict(table), check_dtype=False)
+    assert written.patient_id.tolist() == table.patient_id.tolist()
+    assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
+
+
+def test_predictions_overwrite_neither_their_input_nor_a_runs_results(run, tmp_path):
+    (tmp_path / "parts").mkdir()
+    patients(20).to_csv(new := tmp_path / "parts/new.csv", index=False)
+    patients().to_csv(old := tmp_path / "old.csv", index=False)
+    binary = run(old)
+    for data, out in ((new, new), (new.parent, new), (new, old), (new, binary.path / "predictions.csv")):
+        before = out.read_bytes()
+        assert "would be lost" in caretune("predict", binary.path, data, "--out", out, status=2).stderr
+        assert out.read_bytes() == before
+
+
+def test_alleles_keep_their_case_in_a_file_that_has_only_some(run):
+    table = patients(300).assign(gene=lambda t: np.where(t.outcome == "yes", "aa", np.resize(["AA", "Aa"], 300)))
+    model = load(run(table, models={"logistic": {"c": 10}}).path)
+    assert model.predict(table[:2].assign(gene=["aa", "AA"])).prediction.tolist() == ["yes", "no"]
+
+
+def test_any_form_of_the_new_file_gives_the_same_predictions(binary, tmp_path, monkeypatch):
+    model, table = load(binary.path), patients(200, seed=3)
+    expected = model.predict(table)
+    reworded = table.iloc[:, ::-1].rename(columns=str.upper).assign(EXTRA=1, WARD=lambda t: " " + t.WARD.str.lower())
+    reworded.to_csv(tmp_path / "other.csv", sep=";", decimal=",", index=False, encoding="utf-16")
+    table.drop(columns="outcome").to_csv(tmp_path / "bare.csv", header=False, index=False)
+    table[:1].to_csv(tmp_path / "one.csv", index=False)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    for name in ("other.csv", "bare.csv", "one.csv"):
+        found = model.predict(tmp_path / name)
+        pd.testing.assert_frame_equal(found, expected[: len(found)], atol=1e-6)
+        assert len(found) == (1 if name == "one.csv" else 200)
+
+
+def test_how_the_training_file_was_read_settles_only_what_a_new_file_leaves_open(run, tmp_path):
+    table = patients().assign(ward=lambda t: t.ward.map({"A": "Альфа", "B": "Бета", "C": "Гамма"}))
+    table["age"] = table.age.astype(int) * 100 + 1
+    dotted = table.assign(age=table.age / 1000).drop(columns=["crp", "rare_test"])
+    dotted.to_csv(tmp_path / "old.csv", index=False, encoding="cp1251", float_format="%.3f")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = load(run(tmp_path / "old.csv", encoding="cp1251", decimal=",").path)
+    for name in ("old.csv", "new.csv"):
+        pd.testing.assert_frame_equal(model.predict(tmp_path / name), model.predict(table))
+
+
+def test_columns_that_the_study_renamed_are_found_by_either_name(run):
+    table, names = patients().fillna({"crp": -999}), ["who", "years", "crp", "ward", "smoker", "rare", "outcome"]
+    model = load(run(table, columns=names, missing=-999).path)
+    expected = model.predict(patients().set_axis(names, axis=1))
+    pd.testing.assert_frame_equal(model.predict(table.iloc[:, ::-1], missing="pending"), expected)
+
+
+def test_absent_columns_get_a_diff_and_changed_ones_a_refusal(binary):
+    with pytest.raises(InputError, match=r"- 'crp'\n  \+ 'c_reactive'"):
+        load(binary.path).predict(patients().rename(columns={"crp": "c_reactive"}))
+    with pytest.raises(InputError, match="'age' held numbers"):
+        load(binary.path).predict(patients().assign(age=lambda table: np.where(table.age > 60, "old", "young")))
+
+
+def test_empty_unknown_and_ineligible_rows_keep_their_place_and_are_flagged(run, tmp_path):
+    model = load(run(patients(), include="age >= 40").path)
+    (tmp_path / "new.csv").write_text("age,crp,ward,smoker,rare_test\n70,5,A,no,1\n,,,,\n30,5,Q,no,1\n")
+    with pytest.warns(UserWarning, match="'ward': 1 cell with a value not seen"):
+        found = model.predict(tmp_path / "new.csv")
+    assert (found.too_empty.tolist(), found.ineligible.tolist()) == ([False, True, False], [False, True, True])
+    assert found.probability_yes.between(0, 1).all()
+
+
+def test_a_model_of_first_values_gives_a_row_a_patient(run):
+    once = patients(150)
+    visits = pd.concat([once.assign(day=3, age=0), once.assign(day=1)], ignore_index=True)
+    model = load(run(visits, time="day").path)
+    pd.testing.assert_frame_equal(model.predict(visits), model.predict(once.assign(day=1)))

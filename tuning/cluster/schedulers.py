@@ -1,0 +1,48 @@
+"""Ray's own early stopping, `asha` and `median`, applied within each family."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ray.tune.schedulers import ASHAScheduler, FIFOScheduler, MedianStoppingRule, TrialScheduler
+
+from ...models.packs import grouped
+from ..search.halving import FEWEST_EPOCHS
+from ..search.jobs import Job
+from .worker import EPOCH, JOB, SORT_KEY
+
+GRACE_SHARE = 9  # No trial is stopped before one part in so many of the longest trial's epochs.
+
+
+def _scheduler(name: str, jobs: Sequence[Job]) -> TrialScheduler:
+    epochs = max(config.epochs for job in jobs for config in job.configs)
+    grace = max(FEWEST_EPOCHS, epochs // GRACE_SHARE)
+    if not jobs[0].family.trains_by_epoch or epochs <= grace:
+        return FIFOScheduler()
+    shared: dict[str, Any] = {"time_attr": EPOCH, "metric": SORT_KEY, "mode": "min", "grace_period": grace}
+    if name == "asha":
+        return ASHAScheduler(max_t=epochs + 1, **shared)
+    return MedianStoppingRule(min_time_slice=epochs + 1, **shared)  # A shorter slice would pause trials.
+
+
+def _contest(job: Job) -> tuple[int, str]:
+    return job.split, job.family.name
+
+
+class SchedulerByFamily(FIFOScheduler):
+    """One of Ray's schedulers for each family of each split, so that every family keeps its best."""
+
+    def __init__(self, name: str, jobs: Sequence[Job]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.contests = [_contest(job) for job in jobs]
+        self.schedulers = {_contest(rivals[0]): _scheduler(name, rivals) for rivals in grouped(jobs, _contest)}
+
+    def _of(self, trial: Any) -> TrialScheduler:
+        return self.schedulers[self.contests[trial.config[JOB]]]
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        self._of(trial).on_trial_add(tune_controller, trial)
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        return self._of(trial).on_trial_result(tune_controller, trial, result)

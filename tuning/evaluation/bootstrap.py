@@ -1,0 +1,89 @@
+"""Held-out predictions, their scores, and intervals from resampling patients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ...datasets.arrays import Array
+from ...models.fitted import FittedModel
+from ...models.tasks.base import Task
+from ...models.tasks.results import Interval, Predictions
+from ...models.trials import Scores
+from .split_models import SplitModels
+
+RESAMPLES = 1000
+# A very large test set gets fewer resamples, as its interval is narrow anyway.
+FEWEST_RESAMPLES = 100
+MOST_RESAMPLED_CELLS = 20_000_000
+WEIGHTS_AT_ONCE = 250_000  # So many fit in the cache.
+# Outer folds train on one another's test rows, so their pooled score varies more than a resample shows. With no
+# signal its variance doubles, since each pair of rows then counts twice.
+POOLED_WIDENING = math.sqrt(2)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One model's predictions for the held-out rows, with all that is needed to score them."""
+
+    task: Task
+    predictions: Predictions
+    patients: Array
+    widening: float = 1.0
+    """How far to stretch the resampled scores about the real one."""
+
+    def take(self, rows: Array) -> HeldOut:
+        return replace(self, predictions=self.predictions.take(rows), patients=self.patients[rows])
+
+    def scores(self) -> Scores:
+        return {name: float(values[0]) for name, values in self.task.scores(self.predictions).items()}
+
+    def _weights(self, seed: int, most: int) -> Iterator[Array]:
+        """Batches (R, rows) of how often each row's patient was drawn."""
+        patient_of_row = pd.factorize(self.patients)[0]
+        patients = int(patient_of_row.max()) + 1
+        random = np.random.default_rng(seed)
+        resamples = min(most, max(FEWEST_RESAMPLES, MOST_RESAMPLED_CELLS // self.predictions.p.size))
+        at_once = max(1, WEIGHTS_AT_ONCE // len(patient_of_row))
+        for start in range(0, resamples, at_once):
+            draws = random.integers(patients, size=(min(at_once, resamples - start), patients))
+            times_drawn = np.stack([np.bincount(draw, minlength=patients) for draw in draws])
+            yield times_drawn.take(patient_of_row, axis=1).astype(float)
+
+    def resampled(self, seed: int, most: int = RESAMPLES) -> dict[str, Array]:
+        """Every score on each resample. One seed gives every model of these rows the same resamples."""
+        batches = [self.task.scores(self.predictions, weights) for weights in self._weights(seed, most)]
+        resampled = {}
+        for name, score in self.scores().items():
+            metric = self.task.metrics[name]
+            values = np.concatenate([batch[name] for batch in batches])
+            resampled[name] = (score + self.widening * (values - score)).clip(metric.lowest, metric.highest)
+        return resampled
+
+
+def pooled(tested: Sequence[SplitModels], model_of: Callable[[SplitModels], FittedModel | None]) -> HeldOut:
+    """Each split's model on that split's held-out rows, joined in the order of the splits."""
+    p = []
+    answers = []
+    for split in tested:
+        model = model_of(split)
+        assert model is not None
+        p.append(model.predict(split.data.held_out_x))
+        answers.append(model.calibration.decide(p[-1]))
+    y = np.concatenate([split.data.held_out.target.values for split in tested])
+    patients = np.concatenate([split.data.held_out.patients for split in tested])
+    predictions = Predictions(y, np.concatenate(p), np.concatenate(answers))
+    return HeldOut(tested[0].data.problem.task, predictions, patients, POOLED_WIDENING if len(tested) > 1 else 1.0)
+
+
+def interval(resampled: Array) -> Interval:
+    """The 95% percentile interval, over the resamples on which the score is defined."""
+    defined = resampled[np.isfinite(resampled)]
+    if not len(defined):
+        return math.nan, math.nan
+    low, high = np.quantile(defined, [0.025, 0.975]).tolist()
+    return low, high

@@ -1,0 +1,49 @@
+"""What a report is built from, which is a run folder's files alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.cohort.splits import SHIPPED
+from ...datasets.errors import InputError
+from ...models.tasks.base import Task
+from ..search.ledger import Ledger
+from ..storage.folder import LEDGER, RunRecord
+from ..storage.records import DETAILS, Details, Summary
+from ..storage.trials_table import read_trials, trials_table
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """A run folder, finished or not."""
+
+    folder: Path
+    study: Mapping[str, Any]
+    """The resolved study, by its keys."""
+    task: Task
+    details: Details
+    summary: Summary | None
+    """There is none until the held-out rows have been scored."""
+    trials: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: Path, summary: Summary | None = None) -> RunFiles:
+        """`summary` is that of a run that has yet to write its own."""
+        study = RunRecord.read(folder).study
+        if not (folder / DETAILS).exists():
+            raise InputError(f"{folder} has nothing to report yet: its search has not begun.")
+        details = Details.read(folder)
+        task = details.make_task()
+        if summary is None and details.results is not None:  # A resumed run has an old summary, and no results yet.
+            summary = Summary.read(folder)
+        if summary is not None:
+            return cls(folder, study, task, details, summary, read_trials(folder))
+        with closing(Ledger(folder / LEDGER, task.ranking(study["metric"]))) as ledger:
+            trials = trials_table(ledger.history(SHIPPED).latest(), task.selection_metrics)
+        return cls(folder, study, task, details, None, trials)

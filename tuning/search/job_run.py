@@ -1,0 +1,97 @@
+"""What a worker does with a job: train it in pieces, survive its faults, and report."""
+
+from __future__ import annotations
+
+import gc
+import time
+
+from ...datasets.cohort.splits import SHIPPED
+from ...models.problem import Problem
+from ...models.trials import Trainer, TrialResult
+from .jobs import Job, TrialOptions, WorkerReport
+
+ATTEMPTS = 2
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error)
+
+
+class JobRun:
+    """A job in training. A pack that runs out of memory is halved. After any other fault it starts over, once."""
+
+    def __init__(self, problem: Problem, job: Job, options: TrialOptions, device: str) -> None:
+        self.problem = problem
+        self.family = job.family
+        self.options = options
+        self.device = device
+        self.sends_curves = job.split == SHIPPED  # TensorBoard shows the search behind the shipped model.
+        self.waiting = [pack.trainings for pack in job.packs]
+        """The packs that are not finished. The first is the one in training."""
+        self.trainer: Trainer | None = None
+        self.failed_attempts = 0
+        self.done: list[TrialResult] = []
+        self.started = time.time()
+        self.seconds = 0.0
+
+    def _end_pack(self, results: list[TrialResult]) -> None:
+        self.done += results
+        self.waiting.pop(0)
+        self.trainer = None
+        self.failed_attempts = 0
+
+    def _recover_from(self, error: Exception) -> None:
+        trainings = self.waiting[0]
+        self.trainer = None
+        gc.collect()
+        if _is_out_of_memory(error) and len(trainings) > 1:
+            half = len(trainings) // 2
+            self.waiting[:1] = [trainings[:half], trainings[half:]]
+            return
+        self.failed_attempts += 1
+        if self.failed_attempts == ATTEMPTS:
+            note = self.family.describe_failure(error)
+            self._end_pack([TrialResult(config, "failed", note=note) for each in trainings for config in each.configs])
+
+    def _advance(self) -> None:
+        try:
+            if self.trainer is None:
+                trainings = self.waiting[0]
+                self.trainer = self.family.trainer(self.problem, trainings, self.device, watched=self.options.watched)
+            self.trainer.advance(self.options.deadline)
+            if self.trainer.finished:
+                self._end_pack(self.trainer.results())
+        except Exception as error:
+            self._recover_from(error)
+
+    def _results(self, *, finished: bool) -> list[TrialResult]:
+        """The results so far, the best first. Weights are large, so only a finished job's best results carry them."""
+        results = sorted(self.done + (self.trainer.results() if self.trainer else []), key=self.options.ranking)
+        leaders = 0
+        if finished and results:
+            # A model that is not complete serves only if a time limit leaves no other, so one is enough.
+            leaders = self.options.leaders if results[0].status == "complete" else 1
+        rest = [each.without_model() if self.sends_curves else each.without_arrays() for each in results[leaders:]]
+        return results[:leaders] + rest
+
+    def step(self) -> WorkerReport:
+        """Train until the next report is due."""
+        options = self.options
+        begun = time.time()
+        while True:
+            self._advance()
+            now = time.time()
+            has_something_to_show = bool(self.done or self.trainer)
+            late = now > options.deadline and has_something_to_show
+            if not self.waiting or late or options.watched or now - begun > options.report_seconds:
+                break
+        self.seconds += now - begun
+        finished = late or not self.waiting
+        return WorkerReport(
+            curves=self.trainer.curves() if self.sends_curves and self.trainer else {},
+            results=self._results(finished=finished) if finished or options.watched else [],
+            finished=finished,
+            cut_short=late and bool(self.waiting),
+            seconds=self.seconds,
+            started=self.started,
+        )

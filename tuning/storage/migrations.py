@@ -1,0 +1,111 @@
+"""Brings the JSON of an earlier format up to today's, as it is read. The files themselves are left as they are.
+
+Each function spells out the old form in full, and so uses none of today's classes. tests/saved/ has a run in each
+released format.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .writing import format_of
+
+Json = dict[str, Any]
+
+# Format 1 saved the words that the report showed.
+_STATUS_OF_FATE = {
+    "kept": "kept",
+    "the target": "target",
+    "left out: an identifier": "identifier",
+    "left out: free text": "free_text",
+    "left out: a date": "date",
+    "left out: empty": "empty",
+    "left out: constant": "constant",
+    "left out: dropped by the study": "dropped",
+    "left out: not among the study's features": "not_a_feature",
+    "left out: orders a patient's rows": "orders_rows",
+    "left out: the site that is held out": "held_out_site",
+    "left out: the date that is held out": "held_out_date",
+    "left out: Missing Care": "missing_care",
+}
+
+
+def _renamed(content: Json, **new_names: str) -> Json:
+    return {new_names.get(key, key): value for key, value in content.items()}
+
+
+def upgraded_run(content: Json) -> Json:
+    """Format 1 kept only the resolved study, and called it the identity."""
+    if format_of(content) > 1:
+        return content
+    return {"identity": None, "study": content["identity"]}
+
+
+def upgraded_model(content: Json) -> Json:
+    """Format 1 had no checksum of the weights, so none can be checked."""
+    if format_of(content) > 1:
+        return content
+    ensemble = content["ensemble"]
+    components = [
+        {
+            "id": member["id"],
+            "family": member["model"],
+            "params": member["params"],
+            "share": member["weight"],
+            "module": member["params"].get("module"),
+        }
+        for member in ensemble["members"]
+    ]
+    return {
+        "outcome": "classes",
+        "task": {"classes": content["classes"]},
+        "reader": content["reader"],
+        "encoder": content["encoder"],
+        "trusted_share": content["trusted_share"],
+        "shape": _renamed(content["shape"], classes="outputs"),
+        "components": components,
+        "calibration": {key: ensemble[key] for key in ("slope", "shifts", "threshold")},
+        "weights_sha256": None,
+    }
+
+
+def _results_from_format_1(results: Json) -> Json:
+    def strata(rows: list[Json]) -> list[Json]:
+        described = ("name", "rows", "classes", "auc_interval")
+        return [
+            {
+                "name": row["name"],
+                "rows": row["rows"],
+                "counts": row["classes"],
+                "scores": {key: value for key, value in row.items() if key not in described},
+                "interval": row["auc_interval"],
+            }
+            for row in rows
+        ]
+
+    return {
+        "resamples": results["resamples"],
+        "diagnostics": {"curves": results["curves"], "confusion": results["confusion"]},
+        "importance": results["importance"],
+        "completeness": strata(results["completeness"]),
+        "subgroups": {name: strata(rows) for name, rows in results["subgroups"].items()},
+        "learning": results["learning"],
+    }
+
+
+def upgraded_details(content: Json) -> Json:
+    if format_of(content) > 1:
+        return content
+    flow = [_renamed(step, step="title", classes="counts") for step in content["flow"]]
+    flow = [step | {"columns": step["columns"] or None} for step in flow]
+    columns = [
+        _renamed(column, fate="status") | {"status": _STATUS_OF_FATE[column["fate"]]} for column in content["columns"]
+    ]
+    return _renamed(content, classes="strata") | {
+        "outcome": "classes",
+        "task": {"classes": content["classes"]},
+        "flow": flow,
+        "cohort": next(step for step in flow if step["title"] == "Candidate predictors"),
+        "columns": columns,
+        "results": _results_from_format_1(content["results"]) if "results" in content else None,
+    }

@@ -1,0 +1,210 @@
+"""The form of model.json.
+
+These classes are the saved format, and nothing else uses them. So the classes that do the work can be renamed and
+reshaped freely: only `of` and `restore` must follow. A new field needs a default, which is what older files get.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ...datasets.cohort.eligibility import Clause, Rule
+from ...datasets.new_data import Reader
+from ...datasets.parsing.survey import Column
+from ...datasets.preprocessing.encoding import Encoder, Feature
+from ...datasets.settings import FirstValues, Reading
+from ...models.problem import Shape
+from .writing import FORMAT_VERSION
+
+
+class Saved(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class SavedColumn(Saved):
+    """How a column's cells are read."""
+
+    name: str
+    read: Literal["number", "text", "alleles", "date", "days", "label"]
+    decimal: str
+    unit: str
+    day_first: bool
+    grouped: bool = False
+    fractions: bool = False
+
+    @classmethod
+    def of(cls, column: Column) -> SavedColumn:
+        return cls(
+            name=column.name,
+            read=column.read,
+            decimal=column.decimal,
+            unit=column.unit,
+            day_first=column.day_first,
+            grouped=column.grouped,
+            fractions=column.fractions,
+        )
+
+    def restore(self) -> Column:
+        return Column(self.name, self.read, self.decimal, self.unit, self.day_first, self.grouped, self.fractions)
+
+
+class SavedClause(Saved):
+    columns: list[str]
+    test: str
+    value: str
+
+
+class SavedRule(Saved):
+    """One of the study's `include` rules."""
+
+    text: str
+    clauses: list[SavedClause]
+
+    @classmethod
+    def of(cls, rule: Rule) -> SavedRule:
+        clauses = [SavedClause(columns=each.columns, test=each.test, value=each.value) for each in rule.clauses]
+        return cls(text=rule.text, clauses=clauses)
+
+    def restore(self) -> Rule:
+        return Rule(self.text, [Clause(each.columns, each.test, each.value) for each in self.clauses])
+
+
+class SavedReader(Saved):
+    columns: list[SavedColumn]
+    names: list[str]
+    header: list[str]
+    target: str
+    reading: dict[str, Any]
+    """The study's keys for reading a file, as a study file has them."""
+    identifier: SavedColumn | None
+    time: dict[str, Any] | None
+    """Likewise, the study's `time`."""
+    rules: list[SavedRule]
+    written_once: bool = False
+
+    @classmethod
+    def of(cls, reader: Reader) -> SavedReader:
+        return cls(
+            columns=[SavedColumn.of(column) for column in reader.columns],
+            names=reader.names,
+            header=reader.header,
+            target=reader.target,
+            reading=reader.reading.model_dump(exclude_defaults=True),
+            identifier=SavedColumn.of(reader.identifier) if reader.identifier else None,
+            time=reader.time.model_dump() if reader.time else None,
+            rules=[SavedRule.of(rule) for rule in reader.rules],
+            written_once=reader.written_once,
+        )
+
+    def restore(self) -> Reader:
+        return Reader(
+            columns=[column.restore() for column in self.columns],
+            names=self.names,
+            header=self.header,
+            target=self.target,
+            reading=Reading(**self.reading),
+            identifier=self.identifier.restore() if self.identifier else None,
+            time=FirstValues(**self.time) if self.time else None,
+            rules=[rule.restore() for rule in self.rules],
+            written_once=self.written_once,
+        )
+
+
+class SavedFeature(Saved):
+    """How a column becomes numbers."""
+
+    name: str
+    fill: float
+    offset: float
+    scale: float
+    levels: list[str] | None
+    one_hot: int
+    indicator: bool
+    tick: float | None = None
+    present: float = 0.0
+    usual: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, feature: Feature) -> SavedFeature:
+        return cls(
+            name=feature.name,
+            fill=feature.fill,
+            offset=feature.offset,
+            scale=feature.scale,
+            levels=feature.levels,
+            one_hot=feature.one_hot,
+            indicator=feature.indicator,
+            tick=feature.tick,
+            present=feature.present,
+            usual=feature.usual,
+        )
+
+    def restore(self) -> Feature:
+        return Feature(
+            name=self.name,
+            fill=self.fill,
+            offset=self.offset,
+            scale=self.scale,
+            levels=self.levels,
+            one_hot=self.one_hot,
+            indicator=self.indicator,
+            tick=self.tick,
+            present=self.present,
+            usual=self.usual,
+        )
+
+
+class SavedEncoder(Saved):
+    style: str
+    features: list[SavedFeature]
+    centres: list[float]
+    spreads: list[float]
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> SavedEncoder:
+        features = [SavedFeature.of(feature) for feature in encoder.features]
+        return cls(style=encoder.style, features=features, centres=encoder.centres, spreads=encoder.spreads)
+
+    def restore(self) -> Encoder:
+        return Encoder(self.style, [feature.restore() for feature in self.features], self.centres, self.spreads)
+
+
+class SavedShape(Saved):
+    rows: int
+    width: int
+    outputs: int
+    folds: int
+    steps: int
+
+    @classmethod
+    def of(cls, shape: Shape) -> SavedShape:
+        return cls(rows=shape.rows, width=shape.width, outputs=shape.outputs, folds=shape.folds, steps=shape.steps)
+
+    def restore(self) -> Shape:
+        return Shape(self.rows, self.width, self.outputs, self.folds, self.steps)
+
+
+class SavedComponent(Saved):
+    id: str
+    """Its arrays in weights.safetensors are called `<id>/<name>`."""
+    family: str
+    params: dict[str, Any]
+    share: float
+    module: str | None
+    """For a user's module, its `file.py:Net`. The code is then beside model.json, as `<family>.py`."""
+
+
+class SavedModel(Saved):
+    format_version: int = FORMAT_VERSION
+    outcome: str
+    """The name of the task, which reads `task` and `calibration`."""
+    task: dict[str, Any]
+    reader: SavedReader
+    encoder: SavedEncoder
+    trusted_share: float
+    shape: SavedShape
+    components: list[SavedComponent]
+    calibration: dict[str, Any]
+    weights_sha256: str | None

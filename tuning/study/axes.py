@@ -1,0 +1,115 @@
+"""Checks the grids that a study gives, and turns every axis into a list of valid values."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from ...datasets.errors import InputError
+from ...datasets.settings import Settings, as_list
+from ...datasets.wording import suggestion
+from ...models.families import FAMILIES
+from ...models.families.hyperparameters import Axes, Hyperparameter
+from ...models.families.own_module import OwnModule
+
+Grid = dict[str, Axes]
+"""By family, the values of each hyperparameter."""
+
+
+class Range(Settings):
+    """So many values from one bound to the other, evenly or on a log scale."""
+
+    min: float
+    max: float
+    count: Annotated[int, Field(ge=2, le=1_000_000)]
+    log: bool = False
+
+    def values(self, *, whole_numbers: bool) -> list[Any]:
+        if self.min >= self.max or (self.log and self.min <= 0):
+            raise InputError("a range needs min below max and, on a log scale, above 0")
+        spaced = np.geomspace if self.log else np.linspace
+        points = spaced(self.min, self.max, self.count).tolist()
+        # Eight digits, so that 0.01 is not 0.010000000000000002 in an id or a report.
+        return [round(point) if whole_numbers else float(f"{point:.8g}") for point in points]
+
+
+@functools.cache
+def _validator(rule: Hyperparameter) -> TypeAdapter[list[Any]]:
+    kind: Any
+    if rule.choices:
+        kind = Literal[rule.choices]
+    else:
+        limits = Field(gt=rule.above, ge=rule.at_least, lt=rule.below, le=rule.at_most, pattern=rule.pattern)
+        kind = Annotated[rule.kind, limits]
+    if rule.kind is float:
+        kind = Annotated[kind, Field(allow_inf_nan=False)]
+    if rule.prepare:
+        prepare = rule.prepare
+        kind = Annotated[kind, BeforeValidator(lambda value: prepare(value))]
+    return TypeAdapter(list[kind | None] if rule.optional else list[kind])
+
+
+def _as_typed(value: Any) -> Any:
+    """The value of a key that no rule describes. A study file gives it as text, so `3` and `true` are read here."""
+    if isinstance(value, list | tuple):
+        return [_as_typed(item) for item in value]
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return json.loads(value.lower() if value in ("True", "False") else value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _values_of(given: Any, rule: Hyperparameter | None) -> list[Any]:
+    if isinstance(given, dict):
+        whole_bounds = all(isinstance(_as_typed(given.get(bound)), int) for bound in ("min", "max"))
+        given = Range(**given).values(whole_numbers=rule.kind is not float if rule else whole_bounds)
+    values = _validator(rule).validate_python(as_list(given)) if rule else _as_typed(as_list(given))
+    if not values:
+        raise InputError("it has no values")
+    return list({repr(value): value for value in values}.values())
+
+
+def _checked_axis(given: Any, rule: Hyperparameter | None, where: str) -> list[Any]:
+    try:
+        return _values_of(given, rule)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if isinstance(given, dict) and isinstance(first["loc"][0], str):
+            where += f" ({first['loc'][0]})"  # The fault is in one key of a range.
+        has_form = rule is not None and rule.form and first["type"] != "missing"
+        remedy = f"write {rule.form}" if rule and has_form else first["msg"]
+        raise InputError(f"{where}: {remedy}, not {first['input']!r}.") from None
+    except InputError as error:
+        raise InputError(f"{where}: {error}.") from None
+
+
+def by_family(given: Any, where: str) -> dict[str, Mapping[str, Any]]:
+    """A grid as it was typed, which may be only a list of families, as a mapping of mappings."""
+    if not isinstance(given, dict):
+        given = dict.fromkeys(map(str, as_list(given)))
+    for name, axes in given.items():
+        if axes and not isinstance(axes, dict):
+            raise InputError(f"{where}.{name}: give its hyperparameters, as in `{name}: {{epochs: [20, 50]}}`.")
+    return {name: axes or {} for name, axes in given.items()}
+
+
+def checked_grid(given: Mapping[str, Mapping[str, Any]], where: str, own_modules: Collection[str] = ()) -> Grid:
+    """`own_modules` are the families that are a user's modules. `where` names the grid in a message."""
+    grid: Grid = {}
+    for name, axes in given.items():
+        if name not in FAMILIES and name not in own_modules:
+            raise InputError(f"{where}: there is no family {name!r}. {suggestion(str(name), FAMILIES)}")
+        family = OwnModule if name in own_modules else FAMILIES[name]
+        grid[name] = {}
+        for key, values in axes.items():
+            rule = family.hyperparameters.get(key)
+            if rule is None and not family.takes_other_keys:
+                raise InputError(f"{where}.{name}: unknown key {key!r}. {suggestion(str(key), family.hyperparameters)}")
+            grid[name][key] = _checked_axis(values, rule, f"{where}.{name}.{key}")
+    return grid

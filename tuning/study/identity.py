@@ -1,0 +1,50 @@
+"""Describes a run in a way that does not depend on where its files are, so that its folder can be recognised."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from ...datasets.dataset import Dataset
+from ...models.problem import Problem
+from ...models.trials import digest
+from ..storage.folder import RunRecord
+from .own_modules import with_references
+from .plan import SearchPlan
+from .study import Study, with_grids
+
+# The keys that decide which configurations are trained, and which of their results are kept.
+SEARCH_KEYS = ("search", "scheduler", "metric", "models", "phases", "always", "sample", "blend", "seed")
+
+
+def _with_module_contents(settings: Mapping[str, Any], plan: SearchPlan) -> dict[str, Any]:
+    def name_and_contents(family: str, reference: str) -> list[str]:
+        return [PurePath(reference).name, digest(plan.families[family].source)]
+
+    return with_grids(settings, lambda grid, _: with_references(grid, name_and_contents))
+
+
+def run_record(stated: Study, plan: SearchPlan, dataset: Dataset) -> RunRecord:
+    """`stated` is the study before the plan resolved it. The contents of files take the place of their paths."""
+    files = {"data": dataset.cohort.source.fingerprint, "test": dataset.external and dataset.external.fingerprint}
+    return RunRecord(
+        identity=_with_module_contents(stated.model_dump(mode="json", exclude_defaults=True), plan) | files,
+        study=_with_module_contents(plan.study.model_dump(mode="json"), plan) | files,
+        defaults=Study().model_dump(mode="json"),
+    )
+
+
+def search_fingerprint(plan: SearchPlan, problem: Problem) -> str:
+    """A hash of all that one split's results rest on. Results under another hash must never be mixed with them."""
+    settings = _with_module_contents(plan.study.model_dump(mode="json", include=set(SEARCH_KEYS)), plan)
+    shape = problem.shape
+    described = [settings, problem.task.saved(), shape.width, shape.folds, shape.steps]
+    fingerprint = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
+    for array in (problem.x, problem.y, problem.fold, problem.trainable):
+        fingerprint.update(np.ascontiguousarray(array).data)
+    return fingerprint.hexdigest()

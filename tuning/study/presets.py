@@ -1,0 +1,112 @@
+"""Presets supply what a study leaves out. Three are budgets of computing time, and the fourth is the paper's recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...datasets.settings import MissingCareSettings
+from ...models.families import Family
+from ...models.families.hyperparameters import Axes
+from ...models.packs import make_packs, trainings_of
+from ...models.problem import Shape
+from .axes import Grid, checked_grid
+from .grid import configurations
+from .own_modules import module_references, naming_their_modules
+from .study import Study
+
+# The estimated seconds of one core, over all splits. The paper's is for a family that its recipe lacks.
+BUDGETS = {"quick": 10, "default": 50, "thorough": 500, "paper": 50}
+
+PAPER_SETTINGS = {
+    "preprocessing": "paper",
+    "missing_care": MissingCareSettings(method="threshold"),
+    "metric": "f1",
+    "blend": False,
+}
+PAPER_CHOICES: dict[str, dict[str, Any]] = {
+    "ann": {"layers": "32-16-8", "learning_rate": 0.1, "momentum": 0.0, "batch_size": 45, "epochs": 50},
+    "cnn": {"layers": "128-64-32", "learning_rate": 0.4, "momentum": 0.3, "batch_size": 30, "epochs": 40},
+    "rnn": {"layers": "128-64-32", "learning_rate": 0.01, "momentum": 0.4, "batch_size": 30, "epochs": 60},
+}
+PAPER_FIRST_PHASE = {
+    "patience": 20,
+    "layers": ["32-16", "32-16-8", "128-64-32"],
+    "activation": ["relu", "softplus", "sigmoid"],
+}
+PAPER_SECOND_PHASE = {
+    "learning_rate": [0.01, 0.1, 0.4],
+    "momentum": [0.0, 0.3, 0.4],
+    "loss": ["cross_entropy", "mse"],
+    "batch_size": [30, 45, 100],
+    "epochs": [40, 50, 60],
+}
+PAPER_TREES = {"extra_trees": {"min_samples_leaf": [1, 3]}}
+
+
+def with_preset_settings(study: Study) -> Study:
+    """The study with those of its preset's settings that do not depend on the table."""
+    if study.preset != "paper":
+        return study
+    supplied = dict(PAPER_SETTINGS)
+    if not study.site and not study.date:
+        supplied["validation"] = "holdout"
+    return study.changed(**{key: value for key, value in supplied.items() if key not in study.model_fields_set})
+
+
+def _seconds(family: Family, axes: Axes, shape: Shape) -> float:
+    families = {family.name: family}
+    trainings = trainings_of(configurations({family.name: axes}, families), families)
+    return sum(family.pack_seconds(pack.trainings, shape) for pack in make_packs(trainings, shape))
+
+
+def _grid_within(budget: float, family: Family, shape: Shape) -> Axes:
+    """As far up the family's ladder as the budget goes. If even its foot costs too much, that is cut down."""
+    axes: Axes = {}
+    for step in family.ladder(shape):
+        wider = family.with_defaults(axes | checked_grid({family.name: step}, "preset")[family.name])
+        if axes and _seconds(family, wider, shape) > budget:
+            break
+        axes = wider
+    affordable_share = budget / _seconds(family, axes, shape)
+    return family.cheapened(axes, affordable_share) if affordable_share < 1 else axes
+
+
+def _paper_grids(study: Study) -> tuple[list[Grid], Grid]:
+    """The paper's two phases, and the settings that it chose, for the families that the study names or else for all."""
+    first = {name: chosen | PAPER_FIRST_PHASE for name, chosen in PAPER_CHOICES.items()} | PAPER_TREES
+    names = list(study.models or first)
+
+    def for_named_families(grid: Mapping[str, Mapping[str, Any]]) -> Grid:
+        return checked_grid({name: grid[name] for name in names if name in grid}, "preset")
+
+    phases = [study.models | for_named_families(first)]
+    if second := for_named_families(dict.fromkeys(PAPER_CHOICES, PAPER_SECOND_PHASE)):
+        phases.append(second)
+    return phases, for_named_families(PAPER_CHOICES) | study.always
+
+
+def with_whole_grids(study: Study, families: Mapping[str, Family], shape: Shape, splits: int) -> Study:
+    """The study with every hyperparameter of its first phase stated. A family named with no keys gets the preset's."""
+    phases = [grid for grid in (study.models, *study.phases) if grid]
+    always = study.always
+    blend = not phases if study.blend is None else study.blend
+    if study.preset == "paper" and not study.phases and not any(study.models.values()):
+        phases, always = _paper_grids(study)
+    if not phases:
+        phases = [{name: {} for name, family in families.items() if family.preset_share}]
+    references = module_references(study.grids)
+    first, *later = (naming_their_modules(grid, references) for grid in phases)
+    always = naming_their_modules(always, references)
+
+    def whole(family: Family, axes: Axes) -> Axes:
+        if axes or not family.preset_share:
+            return family.with_defaults(axes)
+        return _grid_within(BUDGETS[study.preset] / splits * family.preset_share, family, shape)
+
+    return study.changed(
+        models={name: whole(families[name], axes) for name, axes in first.items()},
+        phases=later,
+        always={name: families[name].with_defaults(axes) for name, axes in always.items()},
+        blend=blend,
+    )
