@@ -18,7 +18,8 @@ NETWORKS = ("ann", "cnn", "rnn")
 
 
 def caretune(folder):
-    result = run_caretune({"data": str(folder / "train.csv"), "test": str(folder / "test.csv"), "target": "target"})
+    files = {"data": str(folder / "train.csv"), "test": str(folder / "test.csv")}
+    result = run_caretune(files | {"target": "target", "not_leaks": "all"})  # The tasks have had their leaks removed.
     summary = result["summary"]
     return {"seconds": result["seconds"], "gb": result["gb"], **summary["test"], "families": summary["families"]}
 

@@ -82,7 +82,13 @@ def timed(*command):
 
 def paper_study(data, models, scheduler="none", **more):
     care = {"method": "threshold", "max_column_missing": 0.5}
-    fixed = {"target": "target", "validation": "holdout", "preprocessing": "paper", "missing_care": care}
+    fixed = {
+        "target": "target",
+        "not_leaks": "all",
+        "validation": "holdout",
+        "preprocessing": "paper",
+        "missing_care": care,
+    }
     return {"data": str(data.resolve()), **fixed, "scheduler": scheduler, "models": models, **more}
 
 

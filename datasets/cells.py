@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from .errors import InputError
@@ -14,17 +14,22 @@ YES = ("1", "true", "yes", "positive", "y", "pos", "t", "+", "present", "detecte
 NO = ("0", "false", "no", "negative", "n", "neg", "f", "-", "absent", "not detected")
 
 # Spellings of "missing" are compared without regard to case, and with `_` as a space.
-BLANKS = frozenset({"", "?", "??", ".", "nan", "nat", "null", "\\n", "<na>", "#n/a", "#na", "#div/0!", "#value!",
-                    "#ref!", "#num!", "#null!", "#name?"})  # fmt: skip
+_SPREADSHEET_ERRORS = {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+BLANKS = frozenset({"", "?", "??", ".", "nan", "nat", "null", "\\n", "<na>", *_SPREADSHEET_ERRORS})
 NOT_AVAILABLE = frozenset({"na", "n/a", "n.a"})
-MISSING = BLANKS | NOT_AVAILABLE | {
-    "missing", "not done", "not available", "not recorded", "not measured", "not tested", "not reported",
-    "no data", "não realizado",
-}  # fmt: skip
-# Often real answers, so they are missing only among numbers and dates.
-NOT_A_MEASURE = frozenset({"none", "-", "--", "---", "–", "—", "unknown", "nd", "inf", "-inf", "infinity",
-                           "pending", "awaited", "refused", "haemolysed", "hemolyzed", "clotted"})  # fmt: skip
+_NOT_OBTAINED = {f"not {how}" for how in ("done", "available", "recorded", "measured", "tested", "reported")}
+MISSING = BLANKS | NOT_AVAILABLE | _NOT_OBTAINED | {"missing", "no data", "não realizado"}
+# These are often real answers, so they are missing only among numbers and dates.
+_DASHES = {"-", "--", "---", "–", "—"}
+_NO_RESULT = {"none", "unknown", "nd", "pending", "awaited", "refused", "haemolysed", "hemolyzed", "clotted"}
+NOT_A_MEASURE = frozenset({*_DASHES, *_NO_RESULT, "inf", "-inf", "infinity"})
+# REDCap's codes for missing data. Those of the second kind could be answers too, as `NI` is among regions.
+_REDCAP_CODES = frozenset({"unk", "nask", "asku", "navu", "msk"})
+_DOUBTFUL_REDCAP_CODES = frozenset({"ni", "nav", "inv"})
 
+ALLELES = re.compile(r"(?:([a-z])/?\1)+", re.IGNORECASE)
+PAIR = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?/ ?(\d{1,3}(?:[.,]\d+)?)(?: ?mm ?Hg)?", re.IGNORECASE)
+# A number may have a bound, brackets or a trailing minus for its sign, a currency, grouped digits and a unit.
 _NUMBER = re.compile(
     r"(?P<bound>[<>≤≥~]=?)? ?(?P<open>\()?(?P<sign>[-+−])?(?P<currency>[$€£¥])? ?"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>e[-+]?\d+)?(?P<minus>-)?"
@@ -40,9 +45,11 @@ _DATE = re.compile(
 
 def tidy(cell: str) -> str:
     """A cell as it is shown: no padding, quotes, odd spaces or full-width forms."""
-    cell = cell if cell.isascii() else re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", cell)  # Or 10⁵ would become 105.
+    if not cell.isascii():
+        cell = re.sub(r"(?<=\d)(?=[⁻⁰¹²³⁴-⁹])", "^", cell)  # Or 10⁵ would become 105.
     text = " ".join(unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "").split())
-    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1].strip() if is_quoted else text
 
 
 def spelling(cell: str) -> str:
@@ -54,6 +61,11 @@ def spelling(cell: str) -> str:
     return str(int(value)) if value.is_integer() else repr(value)
 
 
+def as_written(cell: str) -> str:
+    """A tidy cell that keeps its zeros. The exponent that marks a spreadsheet's own number was never written."""
+    return tidy(cell).removesuffix("e+0")
+
+
 def key(cell: str) -> str:
     """What two cells have in common if they are the same answer."""
     text = spelling(cell).casefold().replace("_", " ")
@@ -62,6 +74,15 @@ def key(cell: str) -> str:
 
 def is_missing(cell: str) -> bool:
     return key(cell) in MISSING
+
+
+def redcap_gaps(keys: Set[str]) -> frozenset[str]:
+    """Which of a column's words are REDCap's codes. A doubtful one is, beside a sure one or beside no other word."""
+    sure = _REDCAP_CODES & keys
+    other_words = keys - _DOUBTFUL_REDCAP_CODES - MISSING - NOT_A_MEASURE - {*YES, *NO}
+    if sure or all(read_number(word) for word in other_words):
+        return sure | (_DOUBTFUL_REDCAP_CODES & keys)
+    return sure
 
 
 class Number(NamedTuple):
@@ -79,8 +100,8 @@ def decimal_evidence(cell: str) -> str:
         return ""
     if len(marks) > 1 and len(set(marks)) == 1:
         return "," if marks[0] == "." else "."
-    unsure = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["digits"]) and not match["exponent"]
-    return str(marks[-1]) + ("?" if unsure else "")
+    may_group_thousands = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["digits"]) and not match["exponent"]
+    return f"{marks[-1]}?" if may_group_thousands else str(marks[-1])
 
 
 def read_number(cell: str, decimal: str = ".") -> Number | None:
@@ -88,6 +109,7 @@ def read_number(cell: str, decimal: str = ".") -> Number | None:
     if not match:
         return None
     digits = re.sub("[ '’]", "", match["digits"])
+    # The column's own decimal mark is tried first. A cell that only the other mark can explain is read by that.
     for point, group in ((decimal, "," if decimal == "." else "."), (",", "."), (".", ",")):
         if re.fullmatch(rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d*)(?:[{point}]\d*)?", digits):
             value = float(digits.replace(group, "").replace(point, ".") + (match["exponent"] or ""))
@@ -137,4 +159,5 @@ def natural_order(label: str) -> tuple[object, ...]:
     """Sorts `2` before `10`, and `stage 2` before `stage 10`."""
     if re.fullmatch(r"-?\d+(?:\.\d+)?", label):
         return ("", float(label))
-    return tuple(float(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", label.casefold())))
+    parts = re.split(r"(\d+)", label.casefold())  # Words and numbers alternate.
+    return tuple(float(part) if position % 2 else part for position, part in enumerate(parts))

@@ -1,18 +1,25 @@
-"""A study's table, loaded: read, typed, reduced to its cohort and split. Nothing has been learned from it yet."""
+"""A study's table, loaded: read, typed, reduced to its cohort, split and screened. Nothing is learned from it yet."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .checks.leaks import Screen, screen
+import numpy as np
+
+from .checks.screen import Screen, screen
 from .cohort.build import Cohort, build_cohort
 from .cohort.rows import Rows
 from .cohort.splits import SHIPPED, Split, choose_validation, make_splits
+from .decisions import Decision, OpenQuestions, Question
 from .errors import InputError
 from .external import ExternalTest, read_test
 from .files.blocks import Distribute
 from .files.source import Data, Source
 from .settings import TableSettings
+
+
+def questions_of(cohort: Cohort, screened: Screen) -> list[Question]:
+    return [*cohort.questions, screened.question] if screened.question else cohort.questions
 
 
 @dataclass(frozen=True)
@@ -29,11 +36,22 @@ class Dataset:
         return self.cohort.rows
 
     @property
+    def decisions(self) -> list[Decision]:
+        return self.cohort.decisions + self.screen.decisions
+
+    @property
     def notes(self) -> list[str]:
-        return self.cohort.notes + (self.external.notes if self.external else [])
+        """All that the user should know of how the table was read, including each decision that was evident."""
+        evident = [decision.text for decision in self.decisions if not decision.stated]
+        return self.cohort.notes + evident + (self.external.notes if self.external else [])
 
     def held_out(self, split: Split) -> Rows:
         return self.external.rows if self.external else self.rows.take(split.test)
+
+    def require_answers(self) -> None:
+        """Nothing may be trained while a question is open."""
+        if questions := questions_of(self.cohort, self.screen):
+            raise OpenQuestions(questions)
 
 
 def load_dataset(
@@ -41,13 +59,15 @@ def load_dataset(
 ) -> Dataset:
     """`settings` must spell columns as the table does. `distribute` takes the blocks of a large table."""
     cohort = build_cohort(source, settings, distribute)
-    if cohort.undecided:
-        raise InputError(cohort.undecided)
-    if not cohort.predictors:
-        raise InputError("No column is left to predict from. `caretune inspect` shows what became of each.")
-    validation = choose_validation(cohort.rows, settings, external=test is not None)
-    splits = make_splits(cohort.rows, settings, validation)
-    external = None if test is None else read_test(test, cohort, settings)
-    frame, target = cohort.rows.frame[cohort.predictors], cohort.rows.target
-    screened = screen(frame, target.strata, target.stratum_names, settings.not_leaks, splits[SHIPPED].development)
-    return Dataset(cohort, validation, splits, external, screened)
+    try:
+        if not cohort.predictors:
+            raise InputError("No column is left to predict from. `caretune inspect` shows what became of each.")
+        validation = choose_validation(cohort.rows, settings, external=test is not None)
+        splits = make_splits(cohort.rows, settings, validation)
+        external = None if test is None else read_test(test, cohort, settings)
+    except InputError:
+        if not cohort.questions:
+            raise
+        # The error may come from the answer that was assumed, so the questions are asked first.
+        raise OpenQuestions(questions_of(cohort, screen(cohort, np.arange(len(cohort.rows)), settings))) from None
+    return Dataset(cohort, validation, splits, external, screen(cohort, splits[SHIPPED].development, settings))

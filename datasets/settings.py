@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
+from .cells import name_key
 from .errors import InputError
 from .wording import suggestion
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant", "empty"]
+ALL_COLUMNS = "<all>"  # It stands for every column where `missing` is given by column.
 
 
 def _as_text(value: Any) -> Any:
@@ -19,6 +21,14 @@ def _as_text(value: Any) -> Any:
 
 def as_list(value: Any) -> Any:
     return list(value) if hasattr(value, "__len__") and not isinstance(value, str | dict) else [value]
+
+
+def _list_or_mapping(value: Any) -> Any:
+    return value if isinstance(value, dict) else as_list(value)
+
+
+def _list_or_all(value: Any) -> Any:
+    return value if isinstance(value, str) and value == "all" else as_list(value)
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
@@ -45,16 +55,19 @@ class Reading(Settings):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     columns: Texts | None = None
-    missing: Texts = []
+    missing: Annotated[list[Text] | dict[Text, Texts], BeforeValidator(_list_or_mapping)] = []
 
-
-class LaterReading(Reading):
-    """For a file that follows the training file, and is likely to be in its encoding if it is not in Unicode."""
-
-    legacy_encoding: str = "cp1252"
+    def missing_in(self, column: str) -> list[str]:
+        """The further spellings of "missing" that apply to this column."""
+        if isinstance(self.missing, list):
+            return self.missing
+        own = [cell for name, cells in self.missing.items() if name_key(name) == name_key(column) for cell in cells]
+        return self.missing.get(ALL_COLUMNS, []) + own
 
 
 class FirstValues(Settings):
+    """The study's `time`: each patient's rows become one, of the first values in order of `column`."""
+
     column: Text
     window: Annotated[float, Field(ge=0)] | None = None
 
@@ -79,11 +92,12 @@ class TableSettings(Reading):
     kinds: dict[Text, Literal["number", "category", "date", "identifier", "text"]] = {}
     drop: Texts = []
     features: Texts | None = None
-    not_leaks: Texts = []
+    not_leaks: Annotated[list[Text] | Literal["all"], BeforeValidator(_list_or_all)] = []
     include: Texts = []
     group: Text | None = None
     time: FirstValues | None = None
     rows: Literal["all"] | None = None
+    outcome_event: Text | None = None
     subgroups: Texts = []
     validation: Literal["auto", "holdout", "nested", "sites", "latest"] = "auto"
     site: Text | None = None

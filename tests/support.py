@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from caretune.datasets.cohort.build import build_cohort, read_columns
+from caretune.datasets.dataset import questions_of
 from caretune.datasets.new_data import Reader
 from caretune.datasets.settings import TableSettings
 from caretune.models.blend import Candidate
@@ -102,6 +103,28 @@ def _loaded(data, test, settings):
 
 def dataset_of(data, test=None, **settings):
     return _loaded(data, test, settings)[1]
+
+
+def questions_about(data, **settings):
+    dataset = dataset_of(data, **settings)
+    return questions_of(dataset.cohort, dataset.screen)
+
+
+def answered(data, settings, test=None):
+    """The dataset of a study that must leave no question open."""
+    dataset = dataset_of(data, test, **settings)
+    dataset.require_answers()
+    return dataset
+
+
+def straddles(dataset, people):
+    """Whether anybody is on both sides of a split, or in two folds. `people` says whose each row truly is."""
+    people = np.asarray(people)
+    for split in dataset.splits:
+        developed = people[split.development]
+        if np.isin(people[split.test], developed).any() or pd.Series(split.fold).groupby(developed).nunique().max() > 1:
+            return True
+    return False
 
 
 def plan_of(data, **settings):

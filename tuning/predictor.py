@@ -16,7 +16,6 @@ from ..datasets.arrays import Array
 from ..datasets.errors import InputError
 from ..datasets.files.locate import existing
 from ..datasets.files.source import Data
-from ..datasets.new_data import AS_WRITTEN
 from ..datasets.preprocessing.drift import Drift
 from ..datasets.preprocessing.encoding import missing_share
 from ..datasets.wording import counted
@@ -53,8 +52,8 @@ class FilePredictions:
             flags = self._flags(frame)
             self.drift.add(frame)
             self.flagged.update({name: int(rows.sum()) for name, rows in flags.items()})
-            identifier = {self.table.identifier: frame[AS_WRITTEN].array} if self.table.identifier else {}
-            yield pd.DataFrame(identifier | fitted.task.prediction_columns(p, fitted.calibration.decide(p)) | flags)
+            predicted = fitted.task.prediction_columns(p, fitted.calibration.decide(p))
+            yield pd.DataFrame(self.table.identifiers_as_written(frame) | predicted | flags)
 
     def notes(self) -> list[str]:
         """What the user should know of the file, once all of it has been predicted."""
@@ -75,7 +74,7 @@ class Predictor:
         result = pd.concat(iter(predictions), ignore_index=True)
         for note in predictions.notes():
             warnings.warn(note, stacklevel=2)
-        if isinstance(data, pd.DataFrame) and self.model.reader.time is None:
+        if isinstance(data, pd.DataFrame) and not predictions.table.joins_rows:
             result.index = data.index
         return result
 

@@ -38,7 +38,7 @@ from .search.loop import Search, SearchEnd
 from .search.resuming import discard_stale_results
 from .search.searchers import searcher_for
 from .search.searchers.base import Searcher
-from .storage.folder import LEDGER, PREDICTIONS, RUNS, STUDY_FILE, Run, claimed, default_folder
+from .storage.folder import LEDGER, PREDICTIONS, RUNS, STUDY_FILE, Run, claimed, default_folder, is_complete_in_format_1
 from .storage.model_folder import MODEL_FOLDER, ShippedModel, save_model
 from .storage.records import SUMMARY, Details, Summary
 from .storage.sheets import write_table
@@ -110,6 +110,8 @@ def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
             folder = home / Path(options.out).expanduser()
         else:
             folder = default_folder(home / RUNS, dataset.cohort.source.name, record)
+        if not is_complete_in_format_1(folder, record):  # Such a run was never asked, and has nothing left to train.
+            dataset.require_answers()
         with claimed(folder, record):
             summary = Summary.read(folder)
             if summary and summary.complete:

@@ -1,135 +1,79 @@
-"""Finds columns that give the outcome away, and categories that look like sites with one outcome."""
+"""Finds columns that give the outcome away by themselves."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-import pandas as pd
+from .association import MOST_LEVELS, Association, log_chance_of_none
 
-from ..cohort.splits import sample_rows
-from ..wording import listed
-from .association import Association, associations, beyond_chance, log_chance_of_none, strength_of
-
-SCREENED_ROWS = 20_000
-DECISIVE = 0.45
+# Honest single predictors of a clinical outcome seldom reach these.
+DECISIVE_STRENGTH = 0.45
 DECISIVE_AUC = 0.93
-DECISIVE_GAPS = 0.25
-SUSPECT = 0.16  # Leaks come in company: beside a decisive one, this much is enough to be named.
-SIZEABLE = 20
+DECISIVE_STRENGTH_OF_GAPS = 0.25
+
+# An answer rules a class out if it is common, and is seen with the class almost never where it would be often.
+COMMON_SHARE = 0.05
+MANY_EXPECTED = 60
+ALMOST_NEVER = 0.002
+MOST_LEVELS_THAT_RULE_OUT = 7  # Among more, the end of a strong scale may have no event quite honestly.
+CHANCE_OF_NEVER = 0.002  # For a yes or no, over all such columns.
+
+# A yes or no stands out if it is this strong, has this odds ratio, and is so many times as strong as any other column.
+STANDING_OUT_STRENGTH = 0.08
+STANDING_OUT_ODDS = 10
+STANDING_OUT_LEAD = 1.5
 
 
-@dataclass(frozen=True)
-class Strength:
-    """How well one column predicts the outcome alone."""
-
-    column: str
-    auc: float
-
-
-@dataclass(frozen=True)
-class Leak(Strength):
-    how: str
-
-
-@dataclass
-class Screen:
-    leaks: list[Leak] = field(default_factory=list)
-    strongest: list[Strength] = field(default_factory=list)
-    """Every column, the strongest first."""
-    warnings: list[str] = field(default_factory=list)
-
-
-def _ruled_out(column: Association, pairs: int) -> str:
-    """Whether a common answer never goes with the class, or always does."""
-    counts, rows = column.counts, int(column.counts.sum())
-    two_valued = (counts[1:].sum(1) > 0).sum() == 2
-    for index, level in enumerate(counts):
+def _rules_out(column: Association, yes_or_no_columns: int) -> str:
+    """How a common answer never goes with the class, or always does, if there is such an answer."""
+    rows = int(column.counts.sum())
+    is_yes_or_no = len(column.values) == 2
+    for level, counts in enumerate(column.counts):
+        size = int(counts.sum())
+        is_a_value = level > 0
+        if size < COMMON_SHARE * rows or (is_a_value and len(column.values) > MOST_LEVELS_THAT_RULE_OUT):
+            continue
         for side, how in ((1, "never"), (0, "always")):
-            size, total = int(level.sum()), int(counts[:, side].sum())
-            telling = size * total / rows >= 60 and size >= rows / 20 and level[side] <= 0.002 * size * total / rows
-            if index and two_valued and size and not level[side]:
-                telling = telling or log_chance_of_none(size, total, rows) < math.log(0.002 / pairs)
-            if telling and (two_valued or len(counts) <= 8 or not index):
-                return f"{'being empty' if not index else 'one of its values'} {how} goes with {column.label!r}"
+            total = int(column.counts[:, side].sum())
+            expected = size * total / rows
+            is_telling = expected >= MANY_EXPECTED and counts[side] <= ALMOST_NEVER * expected
+            if is_a_value and is_yes_or_no and not counts[side]:
+                is_telling |= log_chance_of_none(size, total, rows) < math.log(CHANCE_OF_NEVER / yes_or_no_columns)
+            if is_telling:
+                return f"{'one of its values' if is_a_value else 'being empty'} {how} goes with {column.label!r}"
     return ""
 
 
+def _gives_it_away(column: Association, tests: int, yes_or_no_columns: int) -> str:
+    gaps = column.of_being_empty()
+    if gaps.strength >= DECISIVE_STRENGTH_OF_GAPS and gaps.is_beyond_chance(tests):
+        return "whether it is empty gives the outcome away"
+    has_a_sure_auc = len(column.values) <= MOST_LEVELS and column.auc >= DECISIVE_AUC
+    if (column.strength >= DECISIVE_STRENGTH or has_a_sure_auc) and column.is_beyond_chance(tests):
+        return "its value gives the outcome away"
+    return _rules_out(column, yes_or_no_columns)
+
+
 def _stands_out(column: Association, runner_up: float) -> bool:
-    """A yes-or-no column that nearly copies the outcome, where nothing else comes close."""
-    counts = column.counts[1:][column.counts[1:].sum(1) > 0] + 0.5
-    if len(counts) != 2 or column.strength < max(0.08, 1.5 * runner_up):
+    if len(column.values) != 2 or column.strength < max(STANDING_OUT_STRENGTH, STANDING_OUT_LEAD * runner_up):
         return False
-    return bool(abs(math.log(counts[0, 0] * counts[1, 1] / (counts[0, 1] * counts[1, 0]))) >= math.log(10))
+    (others_here, events_here), (others_there, events_there) = column.values + 0.5
+    odds_ratio = (events_here / others_here) / (events_there / others_there)
+    return bool(max(odds_ratio, 1 / odds_ratio) >= STANDING_OUT_ODDS)
 
 
-def _find_leaks(columns: list[Association]) -> tuple[dict[str, str], list[str]]:
-    """By column, how it gives the outcome away; and the lesser suspects. `columns` are the strongest first."""
-    found, pairs = {}, max(1, sum((column.counts[1:].sum(1) > 0).sum() == 2 for column in columns))
-    real = [column for column in columns if beyond_chance(column.counts, len(columns))]
-    for column in columns:
-        gaps = np.stack([column.counts[0], column.counts[1:].sum(0)])
-        decisive = column.strength >= DECISIVE or (len(column.counts) <= 21 and column.auc >= DECISIVE_AUC)
-        if strength_of(gaps) >= DECISIVE_GAPS and beyond_chance(gaps, len(columns)):
-            found[column.name] = "by being empty"
-        elif decisive and beyond_chance(column.counts, len(columns)):
-            found[column.name] = "by its value"
-        elif how := _ruled_out(column, pairs):
-            found[column.name] = how
-    for column in real:  # Each is judged among the columns that remain once the stronger leaks are gone.
-        rest = (other.strength for other in columns if other.name != column.name and other.name not in found)
-        if column.name not in found:
-            if not _stands_out(column, next(rest, 0.0)):
-                break
-            found[column.name] = "by its value"
-    company = real if any(column.strength >= DECISIVE for column in real) else []
-    return found, [column.name for column in company if column.strength >= SUSPECT and column.name not in found]
-
-
-def _one_outcome_levels(cells: pd.Series, y: Any, classes: Sequence[str]) -> list[str]:
-    table = pd.crosstab(cells.to_numpy(), y)
-    sizeable, totals = table[table.sum(axis=1) >= SIZEABLE], np.bincount(y)
-    found = []
-    for level, counts in sizeable.iterrows():
-        size, label = int(counts.sum()), int(counts.idxmax())
-        others = len(y) - int(totals[label])
-        if counts.max() == size and log_chance_of_none(size, others, len(y)) < math.log(1e-4 / len(sizeable)):
-            found.append(f"all {size} rows of {level!r} are {classes[label]!r}")
-    return found if len(table) > 2 else []
-
-
-def _as_yaml(names: Sequence[str]) -> str:
-    return "[" + ", ".join(name if name.replace("_", "a").isalnum() else repr(name) for name in names) + "]"
-
-
-def screen(frame: pd.DataFrame, y: Any, classes: Sequence[str], cleared: Sequence[str], among: Any) -> Screen:
-    """Screen every column of `frame` on the rows at `among`. The `cleared` ones are ranked, and never called leaks."""
-    rows = among[sample_rows(y[among], SCREENED_ROWS)]
-    frame, y = frame.iloc[rows], y[rows]
-    columns = associations(frame, y, classes)
-    found, suspects = _find_leaks([column for column in columns if column.name not in cleared])
-    result = Screen(strongest=[Strength(column.name, column.auc) for column in columns])
-    result.leaks = [Leak(row.column, row.auc, found[row.column]) for row in result.strongest if row.column in found]
-    if result.leaks:
-        each = ", ".join(f"{leak.column!r} ({leak.how}; AUC {leak.auc:.2f})" for leak in result.leaks)
-        result.warnings.append(
-            f"Suspected leak: each of these alone gives the outcome away: {each}. If they are not known at the time of "
-            f"prediction, set `drop: {_as_yaml([leak.column for leak in result.leaks])}`; list any that are "
-            "under `not_leaks:`."
-        )
-    if suspects:
-        each = ", ".join(f"{row.column!r} ({row.auc:.2f})" for row in result.strongest if row.column in suspects)
-        result.warnings.append(
-            f"Leaks come in company, so check these strong columns too (with the AUC of each alone): {each}. "
-            f"If they also come too late, add them: `drop: {_as_yaml([*found, *suspects])}`."
-        )
-    for name, cells in frame.select_dtypes("category").items():
-        if name not in found and name not in cleared and (pure := _one_outcome_levels(cells, y, classes)):
-            result.warnings.append(
-                f"In {listed([name])}, {' and '.join(pure[:3])}. If it says where the rows came from, random splits "
-                f"flatter the model: hold out whole sites with `site: {_as_yaml([name])[1:-1]}`."
-            )
-    return result
+def find_leaks(columns: Sequence[Association]) -> dict[str, str]:
+    """By column, how it gives the outcome away. `columns` come strongest first."""
+    yes_or_no_columns = max(1, sum(len(column.values) == 2 for column in columns))
+    found = {column.name: how for column in columns if (how := _gives_it_away(column, len(columns), yes_or_no_columns))}
+    # The strongest of the rest is judged beside those below it, and then the next, until one does not stand out.
+    rest = [column for column in columns if column.name not in found]
+    for position, column in enumerate(rest):
+        if not column.is_beyond_chance(len(columns)):
+            continue
+        rivals = (other.strength for other in rest[: position + 2] if other is not column and other.name not in found)
+        if not _stands_out(column, next(rivals, 0.0)):
+            break
+        found[column.name] = "it follows the outcome far more closely than any other column"
+    return found

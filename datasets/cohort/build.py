@@ -1,196 +1,130 @@
-"""From a typed table to the rows and columns that a study is about. Nothing is learned here."""
+"""From a source to the rows and columns that a study is about, with every decision that this takes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..arrays import Array
+from ..cells import name_key
+from ..decisions import Decision, Question
 from ..files.blocks import Distribute
 from ..files.source import Source
-from ..parsing.kinds import MAX_LEVELS, doubt_about
 from ..parsing.table import Table, read_table
 from ..settings import TableSettings
 from ..wording import counted, listed
-from .copies import duplicate_groups
-from .eligibility import Rule, parse_rule
-from .identity import find_patient_column
+from .copies import copy_groups, joined
+from .eligibility import compared_columns
+from .identity import Identity, find_identity
 from .labels import Labels, find_labels
-from .patients import filled_down, first_values, outcome_is_the_patients, patient_numbers
-from .rows import FlowStep, Rows
+from .look_alikes import find_look_alikes
+from .patients import filled_down, has_repeats, patient_numbers
+from .repeated import choose_row_policy
+from .roles import Columns, kept_columns, notes_on_columns, rules_of, statuses_of
+from .rows import Rows
+from .selection import as_rows, eligible_and_labelled, unlabelled_question, with_one_row_each
 from .status import ColumnStatus
-from .target import ClassTarget
-
-_STATUS_OF_KIND = {
-    "identifier": ColumnStatus.IDENTIFIER,
-    "text": ColumnStatus.FREE_TEXT,
-    "date": ColumnStatus.DATE,
-    "empty": ColumnStatus.EMPTY,
-}
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A table, and the part that each of its columns plays. This much can be known without an outcome."""
-
-    source: Source
-    table: Table
-    statuses: dict[str, ColumnStatus]
-    identifier: str | None
-    rules: list[Rule]
-    notes: list[str]
-
-    @property
-    def predictors(self) -> list[str]:
-        return [name for name, status in self.statuses.items() if status is ColumnStatus.KEPT]
+from .target import UNKNOWN
 
 
 @dataclass(frozen=True)
 class Cohort(Columns):
+    """While any question is open, the cohort rests on one of its answers, and nothing may be trained on it."""
+
     labels: Labels
     rows: Rows
-    undecided: str
-    """A question that the study must answer before it can run."""
-
-
-def _status_of(name: str, table: Table, settings: TableSettings) -> ColumnStatus:
-    roles = {
-        settings.time.column if settings.time else None: ColumnStatus.ORDERS_ROWS,
-        settings.site: ColumnStatus.HELD_OUT_SITE,
-        settings.date: ColumnStatus.HELD_OUT_DATE,
-        settings.group: ColumnStatus.IDENTIFIER,
-        settings.target: ColumnStatus.TARGET,
-    }
-    kind, asked = table.kinds[name], name in (settings.features or [])
-    if name in roles:
-        return roles[name]
-    if name in settings.drop:
-        return ColumnStatus.DROPPED
-    if settings.features is not None and not asked:
-        return ColumnStatus.NOT_A_FEATURE
-    if kind == "constant" and table.frame[name].notna().all():
-        return ColumnStatus.CONSTANT  # With gaps it may be a tick box, and say something by being there.
-    if asked and kind in ("identifier", "text"):
-        raise InputError(
-            f"features: {name!r} looks like {_STATUS_OF_KIND[kind].reason}. To use it all the same, state its kind, "
-            f"as in `kinds: {{{name}: {'number' if table.columns[name].read == 'number' else 'category'}}}`."
-        )
-    return ColumnStatus.KEPT if asked and kind == "date" else _STATUS_OF_KIND.get(kind, ColumnStatus.KEPT)
-
-
-def _check_levels(table: Table, predictors: Sequence[str]) -> None:
-    for name in predictors:
-        if table.kinds[name] == "category" and (levels := table.frame[name].nunique()) > MAX_LEVELS:
-            raise InputError(f"Column {name!r} has {levels:,} levels, and the limit is {MAX_LEVELS:,}. Drop it.")
-
-
-def select_rows(frame: pd.DataFrame, cohort: Columns, labels: Labels, settings: TableSettings) -> Rows:
-    """Reduce to a row a patient if the study says so, and leave out the unlabelled and the ineligible."""
-    flow = []
-    frame, y = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), labels.encode(frame[settings.target])
-
-    def record(step: str) -> None:
-        flow.append(FlowStep.of(step, ClassTarget(y, labels.classes)))
-
-    record("Read")
-    known = cohort.identifier is not None and cohort.identifier in frame
-    if known:
-        frame[cohort.identifier] = filled_down(frame[cohort.identifier], None if settings.time else y, expected=True)
-    if settings.time:
-        assert cohort.identifier is not None
-        outcomes = pd.Series(np.where(y < 0, np.nan, y)).groupby(patient_numbers(frame[cohort.identifier]))
-        if mixed := int((outcomes.nunique() > 1).sum()):
-            raise InputError(
-                f"time: the outcome differs between the rows of {counted(mixed, 'patient')}, so they cannot become "
-                "one row. Give each patient one outcome, or use `rows: all`."
-            )
-        frame, y = first_values(frame, cohort.identifier, settings.time), outcomes.max().fillna(-1).to_numpy(int)
-        record("One row a patient")
-    for rule in (None, *cohort.rules):
-        kept = y >= 0 if rule is None else rule.holds(frame, cohort.table.columns)
-        if not kept.all():
-            frame, y = frame[kept], y[kept]
-        record("With a label" if rule is None else f"Eligible: {rule.text}")
-        if not len(y):
-            raise InputError(f"No row is left after the step {flow[-1].title!r}.")
-    return Rows(
-        frame,
-        ClassTarget(y, labels.classes),
-        patient_numbers(frame[cohort.identifier]) if known else np.arange(len(y)),
-        flow,
-    )
-
-
-def _which_rows(cohort: Columns, patients: Any) -> str:
-    table = cohort.table
-    dates = [name for name, kind in table.kinds.items() if kind == "date"]
-    when = max(dates, key=lambda name: table.frame[name].nunique(), default="COLUMN")
-    return (
-        f"{cohort.identifier!r} repeats (up to {np.bincount(patients).max()} rows a patient) and each patient has one "
-        "outcome, so late rows may give it away. Say which rows to use:\n"
-        f"  time: {{column: {when}, window: 2}}   one row a patient: each column's first value, within 2 days\n"
-        "  rows: all   every row, with each patient on one side of every split\n"
-        f"On the command line: --set 'time={{column: {when}, window: 2}}' or --set rows=all.\n"
-        f"If it is not the patient, state its kind: `kinds: {{{cohort.identifier}: category}}`."
-    )
+    decisions: list[Decision]
+    questions: list[Question]
 
 
 def _read(source: Source, settings: TableSettings, distribute: Distribute | None) -> Table:
-    clauses = [clause for text in settings.include for clause in parse_rule(text, source.names).clauses]
-    return read_table(source, settings, [name for c in clauses if c.value for name in c.columns], distribute)
+    compared = compared_columns(settings.include)
+    return read_table(source, settings, [name for name in source.names if name_key(name) in compared], distribute)
 
 
-def _columns(source: Source, table: Table, settings: TableSettings, y: Any) -> Columns:
-    identifier = find_patient_column(table, settings, y)
-    statuses = {name: _status_of(name, table, settings) for name in table.columns}
-    predictors = [name for name, status in statuses.items() if status is ColumnStatus.KEPT]
-    _check_levels(table, predictors)
-    rules = [parse_rule(text, source.names, predictors) for text in settings.include]
-    notes = source.notes + [f"{name!r}: {remark}." for name, remark in table.remarks.items() if name in predictors]
-    if not source.headed and settings.columns is None:
-        notes.insert(0, "There is no header, so the columns are column_1 and so on; `columns:` names them.")
-    notes += [f"{name!r}: {doubt}." for name in predictors if (doubt := doubt_about(table.frame[name]))]
-    for rule in rules:
-        rule.check_levels(table.frame, table.columns)
-    if settings.time and identifier is None:
-        raise InputError("time: no column identifies the patient. Name it with `group:`.")
-    for status in (ColumnStatus.IDENTIFIER, ColumnStatus.FREE_TEXT, ColumnStatus.DATE, ColumnStatus.CONSTANT):
-        if names := [name for name in statuses if statuses[name] is status]:
-            notes.append(f"Left out as {status.reason}: {listed(names, 20)}.")
-    return Columns(source, table, statuses, identifier, rules, notes)
+def _with_patient_as_identifier(table: Table, identity: Identity) -> Table:
+    """A column that only its structure shows to be the patient's was read as a number or a category."""
+    if identity.patient is None or identity.decision is None:
+        return table
+    return replace(table, kinds=table.kinds | {identity.patient: "identifier"})
+
+
+def patients_in(frame: pd.DataFrame, column: str | None, *, written_once: bool) -> Array:
+    if column is None or column not in frame:
+        return np.arange(len(frame))
+    return patient_numbers(filled_down(frame[column]) if written_once else frame[column])
 
 
 def read_columns(source: Source, settings: TableSettings, distribute: Distribute | None = None) -> Columns:
     """For a study with no target."""
-    return _columns(source, _read(source, settings, distribute), settings, None)
+    table = _read(source, settings, distribute)
+    identity = find_identity(table, settings, np.full(len(table.frame), UNKNOWN))
+    table = _with_patient_as_identifier(table, identity)
+    statuses = statuses_of(table, identity, None, settings)
+    rules = rules_of(table, kept_columns(statuses), settings)
+    return Columns(source, table, identity, None, statuses, rules, notes_on_columns(source, table, statuses, settings))
+
+
+def _kept_together(rows: Rows, predictors: list[str]) -> tuple[Rows, list[Decision]]:
+    """The rows, with copies and with the rows of unnamed patients joined to the groups that no split divides."""
+    if not predictors:
+        return rows, []
+    frame = rows.frame[predictors]
+    groupings = [rows.patients, copy_groups(frame, rows.target.strata)]
+    decisions = []
+    if copies := int(rows.patients.max() - joined(*groupings).max()):
+        text = f"{counted(copies, 'row')} had the very values of another, and copies stayed on one side of every split."
+        decisions.append(Decision(text, stated=False))
+    if not has_repeats(rows.patients) and (look_alikes := find_look_alikes(frame, rows.target.strata)):
+        groupings.append(look_alikes.groups)
+        text = (
+            f"Rows with the same {listed(look_alikes.columns)} were taken to be one patient's, as they were far too "
+            "common for chance and tended to share their outcome."
+        )
+        decisions.append(Decision(text, stated=False))
+    return replace(rows, patients=joined(*groupings)), decisions
 
 
 def build_cohort(source: Source, settings: TableSettings, distribute: Distribute | None = None) -> Cohort:
-    """`settings` must name columns exactly."""
+    """`settings` must have a target, and spell columns as the table does."""
+    assert settings.target is not None
     table = _read(source, settings, distribute)
-    labels = find_labels(table.frame[settings.target], settings)
-    y = labels.encode(table.frame[settings.target])
-    columns = _columns(source, table, settings, y)
-    frame, identifier, notes, undecided = table.frame, columns.identifier, columns.notes, ""
-    if identifier is not None:
-        identifiers = filled_down(frame[identifier], y)
-        patients = patient_numbers(identifiers)
-        if patients.max() + 1 < len(patients) and (unknown := int(identifiers.isna().sum())):
-            notes.append(f"{counted(unknown, 'row')} without {identifier!r}: each counts as another patient.")
-        if not settings.time and patients.max() + 1 < len(patients):
-            notes.append(f"{identifier!r} repeats, so a patient's rows stay on one side of every split.")
-            if not settings.rows and outcome_is_the_patients(patients, y):
-                undecided = _which_rows(columns, patients)
-    rows = select_rows(frame, columns, labels, settings)
-    notes += rows.exclusion_notes()
-    if columns.predictors and rows.patients.max() + 1 == len(rows):
-        rows = replace(rows, patients=duplicate_groups(rows.frame[columns.predictors], rows.target.strata))
-        if copies := len(rows) - int(rows.patients.max()) - 1:
-            notes.append(
-                f"{counted(copies, 'row')} with the very values of another: copies stay on one side of every split."
-            )
-    return Cohort(**vars(columns), labels=labels, rows=rows, undecided=undecided)
+    labels = find_labels(table.frame[settings.target], table.columns[settings.target], settings)
+    target = labels.target_of(table.frame[settings.target])
+    identity = find_identity(table, settings, target.strata)
+    table = _with_patient_as_identifier(table, identity)
+    patients = patients_in(table.frame, identity.patient, written_once=identity.written_once)
+    policy = choose_row_policy(table, identity.patient, patients, target.strata, settings)
+    statuses = statuses_of(table, identity, policy.export, settings)
+
+    rows = as_rows(table.frame, target, patients)
+    if settings.time or policy.export:
+        rows = with_one_row_each(rows, policy.export, settings, provisional=policy.question is not None)
+        for name in kept_columns(statuses):
+            if policy.export and rows.frame[name].isna().all():
+                statuses[name] = ColumnStatus.AFTER_BASELINE
+    predictors = kept_columns(statuses)
+    rules = rules_of(table, predictors, settings)
+    selected = eligible_and_labelled(rows, rules, table.columns, settings.target)
+    rows, togetherness = _kept_together(selected.rows, predictors)
+
+    notes = notes_on_columns(source, table, statuses, settings) + rows.exclusion_notes()
+    if identity.decision and not identity.written_once and (blank := int(table.frame[identity.patient].isna().sum())):
+        notes.append(f"{counted(blank, 'row')} without {identity.patient!r}: each counts as another patient.")
+    decisions = [identity.decision, policy.decision, *togetherness, *labels.decisions]
+    questions = [identity.question, policy.question, *labels.questions, unlabelled_question(selected, labels, settings)]
+    return Cohort(
+        source=source,
+        table=table,
+        identity=identity,
+        export=policy.export,
+        statuses=statuses,
+        rules=rules,
+        notes=notes,
+        labels=labels,
+        rows=rows,
+        decisions=[decision for decision in decisions if decision],
+        questions=[question for question in questions if question],
+    )

@@ -1,75 +1,223 @@
-"""Finds the column that says who the patient is, by its name or by how it behaves."""
+"""Decides which column says who the patient is.
+
+The evidence is structure: the column divides the rows into small groups, within which other columns stay constant
+far beyond chance. That holds in any language, and whether or not the outcome varies between a patient's rows.
+"""
 
 from __future__ import annotations
 
-import re
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..parsing.kinds import names_a_patient, words_of
+from ..arrays import Array
+from ..decisions import Answer, Decision, Question
+from ..parsing.names import names_a_patient, names_a_person, names_a_record
 from ..parsing.table import Table
 from ..settings import TableSettings
-from .patients import is_shared_within, is_written_once
+from ..wording import listed
+from .agreement import CONSTANT_SHARE, EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome, codes_of, pairs_of
+from .copies import row_hashes
+from .patients import MANY_BLANKS, is_written_once, may_be_written_once
 
-SEARCHED_ROWS = 20_000
-
-
-def _named_column(frame: pd.DataFrame, identifiers: list[str]) -> str | None:
-    """Of the identifiers, one named for the patient, or else the one that repeats the most."""
-    if not identifiers:
-        return None
-
-    def rank(name: str) -> tuple[int, int]:
-        """A bare `id` that never repeats may only number the rows, and two patients may share a name."""
-        distinct = frame[name].nunique()
-        repeats = distinct < frame[name].count()
-        if words_of(name).endswith("name"):
-            return 1 if names_a_patient(name) else 4, -distinct
-        named = names_a_patient(name) and (repeats or not re.fullmatch(r"(?:record |case )?id", words_of(name)))
-        return 0 if named else 2 if repeats else 3, distinct
-
-    return min(identifiers, key=rank)
+ROWS_SEARCHED = 20_000
+FEWEST_GROUPS = 20
+LARGEST_GROUP_SHARE = 0.1  # A value that a tenth of the rows have is a common answer, and no patient.
+FEWEST_KNOWN = 0.6  # An identifier is on most rows.
+NEARLY_UNIQUE = 1.25  # An identifier with so few rows a value has a few repeats, too few to give any evidence.
+# How strongly the outcome must agree within the groups to count: beside other evidence, and on its own.
+OUTCOME_KAPPA = 0.1
+OUTCOME_KAPPA_ALONE = 0.4
 
 
-def _acts_as_patient(cells: pd.Series, others: pd.DataFrame, y: Any) -> bool:
-    """Many small groups of one outcome each, in no order of risk as a measure's would be.
-
-    A code that leaks can look the same, so groups of more than a few rows must also share a trait, such as an age.
-    """
-    if pd.api.types.is_float_dtype(cells) and (cells % 1 > 0).any():
-        return False
-    groups = pd.factorize(cells, sort=True)[0]
-    if (known := groups >= 0).mean() < 0.95 or groups.max() < 20:
-        return False
-    groups, y = groups[known], y[known]
-    if np.bincount(groups).max() > len(y) / 10 or not is_shared_within(groups, y):
-        return False
-    outcomes, shares = y[np.unique(groups, return_index=True)[1]], np.bincount(y) / len(y)
-    if np.mean(np.diff(outcomes) != 0) < (1 - (shares**2).sum()) / 2:
-        return False
-    traits = (pd.factorize(other)[0][known] + 1 for name, other in others.items() if name != cells.name)
-    return len(y) <= 6 * len(outcomes) or any(is_shared_within(groups, trait) for trait in traits)
+@dataclass(frozen=True)
+class Identity:
+    patient: str | None = None
+    """The column that says who the patient is. It may have a single row for each."""
+    written_once: bool = False
+    """Whether it stands only on each patient's first row."""
+    row_identifier: str | None = None
+    """A column that has a value of its own for every row."""
+    decision: Decision | None = None
+    question: Question | None = None
+    """While this is open, `patient` is the column that it asks about."""
 
 
-def _unnamed_column(frame: pd.DataFrame, y: Any) -> str | None:
-    """A column that behaves as a repeating patient's identifier does, whatever it is called."""
-    rows = np.flatnonzero(y >= 0)[:SEARCHED_ROWS]
-    frame = frame.iloc[rows]
-    return next((name for name, cells in frame.items() if _acts_as_patient(cells, frame, y[rows])), None)
+@dataclass(frozen=True)
+class _Grouping:
+    """How one column groups the rows."""
+
+    name: str
+    is_identifier: bool
+    """Whether its name or its form already shows it to be an identifier of something."""
+    is_words: bool
+    """Whether its values have no digits, as the names of places and diagnoses have none."""
+    groups: int
+    mean_size: float
+    traits: list[str]
+    """The other columns that are constant within its groups."""
+    mostly_traits: bool
+    outcome_kappa: float
+    """How strongly the outcome agrees within its groups, or 0 if chance could explain it."""
+    evidence: float
+
+    @property
+    def is_evident(self) -> bool:
+        small = self.mean_size <= SMALL_GROUPS
+        if len(self.traits) >= 2:
+            return small or self.mostly_traits or self.outcome_kappa >= CONSTANT_SHARE
+        return self.is_identifier and small and bool(self.traits or self.outcome_kappa >= OUTCOME_KAPPA)
+
+    @property
+    def is_possible(self) -> bool:
+        """If the outcome does not agree within the groups, splitting them flatters nothing, so nothing is asked."""
+        if self.is_words and not self.is_identifier:
+            return False
+        return self.outcome_kappa >= (OUTCOME_KAPPA if self.traits else OUTCOME_KAPPA_ALONE)
+
+    def description(self) -> str:
+        alike = []
+        if self.traits:
+            alike.append(f"the same {listed(self.traits, 4)}")
+        if self.outcome_kappa >= OUTCOME_KAPPA:
+            alike.append("the same outcome" if self.outcome_kappa >= CONSTANT_SHARE else "often the same outcome")
+        return (
+            f"{self.name!r} has {self.groups:,} values, with {self.mean_size:.1f} rows each on average, and rows that "
+            f"share a value have {', and '.join(alike)}"
+        )
 
 
-def find_patient_column(table: Table, settings: TableSettings, y: Any) -> str | None:
-    """The column that says who the patient is. One that only its behaviour shows becomes an identifier."""
-    if settings.group:
-        return settings.group
-    frame, roles = table.frame, {settings.target, settings.site, *settings.kinds}
+def _could_identify(cells: pd.Series) -> bool:
+    return not pd.api.types.is_float_dtype(cells) or not (cells.to_numpy() % 1 > 0).any()
+
+
+def _groupings(table: Table, candidates: Sequence[str], target: str | None, strata: Array) -> Iterator[_Grouping]:
+    frame = table.frame.iloc[:ROWS_SEARCHED]
+    # Copies of a row agree in everything, which would make each of its measures look like an identifier.
+    shared_columns = [name for name in frame if table.kinds[name] != "identifier" or not frame[name].is_unique]
+    distinct_rows = ~row_hashes(frame[shared_columns]).duplicated().to_numpy()
+    frame = frame[distinct_rows]
+    columns = CodedColumns(frame[[name for name in frame if name != target]])
+    outcome = coded_outcome(strata[:ROWS_SEARCHED][distinct_rows])
+    for name in candidates:
+        if not _could_identify(frame[name]):
+            continue
+        groups = codes_of(frame[name])
+        sizes = np.bincount(groups[groups != EMPTY])
+        if len(sizes) < FEWEST_GROUPS or sizes.sum() < FEWEST_KNOWN * len(groups):
+            continue
+        if sizes.max() == 1 or sizes.max() > LARGEST_GROUP_SHARE * len(groups):
+            continue
+        pairs = pairs_of(groups)
+        within = columns.agreement(*pairs)
+        is_trait = within.beyond_chance(kappa=0) & (within.rate >= CONSTANT_SHARE) & (np.array(columns.names) != name)
+        of_outcome = outcome.agreement(*pairs)
+        yield _Grouping(
+            name=name,
+            is_identifier=table.kinds[name] == "identifier",
+            is_words=not frame[name].drop_duplicates().astype(str).str.contains(r"\d").any(),
+            groups=len(sizes),
+            mean_size=float(sizes.mean()),
+            traits=[trait for trait, is_one in zip(columns.names, is_trait) if is_one],
+            mostly_traits=bool(is_trait.sum() >= (len(columns.names) - 1) / 2),
+            outcome_kappa=float(of_outcome.kappa[0]) if of_outcome.beyond_chance(kappa=0)[0] else 0.0,
+            evidence=float(within.evidence[is_trait].sum() + of_outcome.evidence[0]),
+        )
+
+
+def _question(grouping: _Grouping, table: Table, settings: TableSettings) -> Question:
+    name = grouping.name
+    kind = "number" if table.columns[name].read == "number" and not grouping.is_identifier else "category"
+    return Question(
+        asks=f"Does {name!r} say who the patient is?",
+        seen=f"{grouping.description()}. Chance would not give that.",
+        matters=(
+            "If one patient has several rows, they must all stay on one side of the split. Otherwise the model is "
+            "tested on patients whom it has already seen, and scores better than it will on new ones."
+        ),
+        answers=[
+            Answer.adding("Yes. Keep the rows that share a value together.", settings, group=name),
+            Answer.adding("No. It is an ordinary predictor.", settings, kinds={name: kind}),
+        ],
+        remark=f"If it is a hospital or a doctor, `site: {name}` tests the model on those that it has not seen.",
+    )
+
+
+def _repeats(cells: pd.Series) -> bool:
+    return bool(cells.dropna().duplicated().any())
+
+
+def _row_identifier(frame: pd.DataFrame, identifiers: Sequence[str]) -> str | None:
+    """Of those that never repeat, one named for the patient comes first, and one that only counts the rows last."""
+    unique = [name for name in identifiers if not _repeats(frame[name])]
+
+    def preference(name: str) -> tuple[bool, bool, bool]:
+        cells = frame[name]
+        counts_rows = pd.api.types.is_float_dtype(cells) and bool((cells.diff().iloc[1:] == 1).all())
+        return not names_a_patient(name), not names_a_record(name), counts_rows
+
+    return min(unique, key=preference, default=None)
+
+
+def _by_structure(table: Table, settings: TableSettings, strata: Array, has_unique_patient: bool) -> _Grouping | None:
+    """The likeliest grouping. Beside a patient identifier that never repeats, one counts only if it could flatter."""
+    decided = {settings.target, settings.site, settings.date, settings.time and settings.time.column}
+    decided |= {name for name, kind in settings.kinds.items() if kind != "identifier"}
+    candidates = [
+        name
+        for name, kind in table.kinds.items()
+        if (kind in ("identifier", "number", "category") or names_a_person(name)) and name not in decided
+    ]
+    plausible = [
+        grouping
+        for grouping in _groupings(table, candidates, settings.target, strata)
+        if grouping.is_possible or (grouping.is_evident and not has_unique_patient)
+    ]
+    return max(plausible, key=lambda each: (each.is_evident, each.is_identifier, each.evidence), default=None)
+
+
+def _by_name_alone(frame: pd.DataFrame, repeating: Sequence[str], *, study_expects_repeats: bool) -> str | None:
+    """An identifier that repeats without evidence of what it identifies. A doctor's number is not taken."""
+    for name in repeating:
+        nearly_unique = frame[name].count() <= NEARLY_UNIQUE * frame[name].nunique()
+        if names_a_record(name) or nearly_unique:
+            return name
+    return repeating[0] if study_expects_repeats and len(repeating) == 1 else None
+
+
+def find_identity(table: Table, settings: TableSettings, strata: Array) -> Identity:
+    """`strata` are those of the outcome, and are all unknown if there is none."""
+    frame = table.frame
     identifiers = [name for name, kind in table.kinds.items() if kind == "identifier" and name != settings.site]
-    named = _named_column(frame, identifiers)
-    if y is None or (named and (frame[named].dropna().duplicated().any() or is_written_once(frame[named]))):
-        return named
-    others = [name for name, kind in table.kinds.items() if kind in ("number", "category") and name not in roles]
-    if found := _unnamed_column(frame[others], y):
-        table.kinds[found] = "identifier"
-    return found or named
+    row_identifier = _row_identifier(frame, identifiers)
+
+    def is_on_first_rows_only(name: str) -> bool:
+        many_blanks = may_be_written_once(frame[name]) and frame[name].isna().mean() >= MANY_BLANKS
+        return (settings.time is not None and many_blanks) or is_written_once(frame, name)
+
+    def settled(name: str, reason: str) -> Identity:
+        written_once = is_on_first_rows_only(name)
+        decision = None
+        if written_once or _repeats(frame[name]):
+            decision = Decision(f"Patients were identified by {name!r}, {reason}.", stated=name == settings.group)
+        return Identity(name, written_once, row_identifier, decision)
+
+    if settings.group:
+        return settled(settings.group, "as the study states")
+    repeating = sorted((name for name in identifiers if _repeats(frame[name])), key=lambda name: frame[name].nunique())
+    if named := [name for name in repeating if names_a_patient(name)]:
+        return settled(named[0], "as its name says")
+    if row_identifier and is_on_first_rows_only(row_identifier):
+        return settled(row_identifier, "which stands only on each patient's first row")
+    has_unique_patient = row_identifier is not None and names_a_patient(row_identifier)
+    grouping = _by_structure(table, settings, strata, has_unique_patient)
+    if grouping and grouping.is_evident:
+        return settled(grouping.name, f"because {grouping.description().replace(repr(grouping.name), 'it', 1)}")
+    expects_repeats = bool(settings.time or settings.rows) and not has_unique_patient
+    if not has_unique_patient and (name := _by_name_alone(frame, repeating, study_expects_repeats=expects_repeats)):
+        return settled(name, "as the one identifier that repeats")
+    if grouping:
+        return Identity(grouping.name, False, row_identifier, question=_question(grouping, table, settings))
+    return Identity(row_identifier, False, row_identifier)

@@ -45,7 +45,7 @@ class Rows:
 
     def exclusion_notes(self) -> list[str]:
         return [
-            f"The step {after.title!r} leaves {counted(before.rows - after.rows, 'row')} fewer."
+            f"The step {after.title!r} leaves {after.rows:,} of {counted(before.rows, 'row')}."
             for before, after in itertools.pairwise(self.flow)
             if after.rows < before.rows
         ]

@@ -20,7 +20,9 @@ class ColumnStatus(StrEnum):
     ORDERS_ROWS = auto()
     HELD_OUT_SITE = auto()
     HELD_OUT_DATE = auto()
+    AFTER_BASELINE = auto()
     MISSING_CARE = auto()
+    NOT_SELECTED = auto()
 
     @property
     def reason(self) -> str:
@@ -35,7 +37,7 @@ _REASONS = {
     ColumnStatus.KEPT: "kept",
     ColumnStatus.TARGET: "the target",
     ColumnStatus.IDENTIFIER: "an identifier",
-    ColumnStatus.FREE_TEXT: "free text",
+    ColumnStatus.FREE_TEXT: "free text or names",
     ColumnStatus.DATE: "a date",
     ColumnStatus.EMPTY: "empty",
     ColumnStatus.CONSTANT: "constant",
@@ -45,4 +47,6 @@ _REASONS = {
     ColumnStatus.HELD_OUT_SITE: "the site that is held out",
     ColumnStatus.HELD_OUT_DATE: "the date that is held out",
     ColumnStatus.MISSING_CARE: "Missing Care",
+    ColumnStatus.NOT_SELECTED: "Missing Care's variable selection",
+    ColumnStatus.AFTER_BASELINE: "recorded only after the baseline",
 }

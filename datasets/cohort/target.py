@@ -37,6 +37,10 @@ class Target(ABC):
     def resolved_settings(self) -> dict[str, object]:
         """The study keys that say how the column was read, so that a saved study reads it the same way."""
 
+    @abstractmethod
+    def without(self, rows: Array) -> Self:
+        """The same target, but with no outcome in the rows of this mask."""
+
     @property
     def known(self) -> Array:
         """Which rows have an outcome."""
@@ -79,3 +83,6 @@ class ClassTarget(Target):
 
     def resolved_settings(self) -> dict[str, object]:
         return {"positive": self.positive}
+
+    def without(self, rows: Array) -> Self:
+        return replace(self, values=np.where(rows, UNKNOWN, self.values))

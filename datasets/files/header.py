@@ -12,8 +12,14 @@ from ..cells import NOT_A_MEASURE, is_date, is_missing, key, name_key, read_numb
 from ..errors import InputError
 from ..wording import counted
 
-HEAD_ROWS = 120
-PREAMBLE_ROWS = 30
+HEAD_ROWS = 120  # So many rows are looked at,
+PREAMBLE_ROWS = 30  # and the header must be among the first so many.
+COLUMNS_LOOKED_AT = 200
+ROWS_THAT_TYPE_A_COLUMN = 25  # The last ones are used, as those are surely data.
+FULL_ENOUGH = 0.6  # A header has at least this share of the cells of the fullest row. A title has fewer.
+SUMS = ("total", "totals", "grand total", "sum")
+MEANS = ("mean", "average")
+
 Row = Sequence[str]
 
 
@@ -37,102 +43,126 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def _form(cell: str) -> str:
+    """`P1` and `P12` have one form."""
+    return re.sub(r"\d+", "0", cell)
+
+
 class _Body:
-    """What the rows below a candidate header look like, in their first 200 columns."""
+    """What the rows below a candidate header look like."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self.cells = [[row[i] for row in rows if i < len(row)] for i in range(min(200, max(map(len, rows), default=0)))]
-        self.measured = [
-            i
-            for i, cells in enumerate(self.cells)
-            if sum(map(_is_value, cells[-25:])) > sum(map(_is_word, cells[-25:]))
-        ]
+        width = min(COLUMNS_LOOKED_AT, max(map(len, rows), default=0))
+        self.columns = [[row[position] for row in rows if position < len(row)] for position in range(width)]
+        self.measures = []
+        """The positions of the columns that hold numbers or dates."""
+        for position, cells in enumerate(self.columns):
+            last = cells[-ROWS_THAT_TYPE_A_COLUMN:]
+            if sum(map(_is_value, last)) > sum(map(_is_word, last)):
+                self.measures.append(position)
 
-    def count(self, row: Row) -> tuple[int, int]:
-        """The row's words, and its values, in the columns that hold values."""
-        cells = [row[i] for i in self.measured if i < len(row)]
-        return sum(map(_is_word, cells)), sum(map(_is_value, cells))
+    def above_measures(self, row: Row) -> list[str]:
+        return [row[position] for position in self.measures if position < len(row)]
 
-    def recurs(self, row: Row) -> bool:
-        return any(_is_word(cell) and cell in cells for cell, cells in zip(row, self.cells))
+    def words(self, row: Row) -> int:
+        return sum(map(_is_word, self.above_measures(row)))
 
-    def has_a_code(self, row: Row) -> bool:
-        """Whether a cell has the form of those below it, as `P1` has of `P12`."""
-        forms = ((re.sub(r"\d+", "0", cell), cells) for cell, cells in zip(row, self.cells))
-        return any(form == re.sub(r"\d+", "0", other) for form, cells in forms if "0" in form for other in cells)
+    def values(self, row: Row) -> int:
+        return sum(map(_is_value, self.above_measures(row)))
+
+    def repeats_a_word_of(self, row: Row) -> bool:
+        return any(_is_word(cell) and cell in cells for cell, cells in zip(row, self.columns))
+
+    def has_a_code_like_one_of(self, row: Row) -> bool:
+        return any("0" in _form(cell) and _form(cell) in map(_form, cells) for cell, cells in zip(row, self.columns))
 
     def is_headed_by(self, row: Row) -> bool:
-        words, values = self.count(row)
-        if self.measured:
-            return words > values or (words > 0 and not self.recurs(row))
-        return not self.recurs(row)
+        if not self.measures:
+            return not self.repeats_a_word_of(row)
+        words = self.words(row)
+        return words > self.values(row) or (words > 0 and not self.repeats_a_word_of(row))
 
 
-def _find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, bool]:
+def _full_rows(rows: Sequence[Row]) -> list[int]:
+    """The rows that are full enough to be the header, without comments."""
+    fullest = max(map(_filled, rows))
+    needed = max(min(2, fullest), FULL_ENOUGH * fullest)
+    full = [index for index, row in enumerate(rows[:PREAMBLE_ROWS]) if _filled(row) >= needed]
+
+    def is_comment(row: Row) -> bool:
+        return row[0].startswith("# ") and _filled(row) < max(fullest, 3)  # A header may start with `# of births`.
+
+    return [index for index in full if not is_comment(rows[index])] or full
+
+
+def _find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
-    fullest, wanted = max(map(_filled, rows)), {name_key(name) for name in known}
-    full = [i for i, row in enumerate(rows[:PREAMBLE_ROWS]) if _filled(row) >= max(min(2, fullest), 0.6 * fullest)]
-    full = [i for i in full if not rows[i][0].startswith("# ") or _filled(rows[i]) >= max(fullest, 3)] or full
-    hits = [len(wanted & {name_key(cell) for cell in rows[i]}) for i in full]
+    full = _full_rows(rows)
+    wanted = {name_key(name) for name in expected}
+    hits = [len(wanted & {name_key(cell) for cell in rows[index]}) for index in full]
     if any(hits):
-        naming = [i for i, count in zip(full, hits) if count == max(hits)]  # A row of group names may be among them.
-        return max(naming, key=lambda i: 0 if any(map(_is_value, rows[i])) else _filled(rows[i])), True
+        # A row that names groups of columns may have an expected name too. The header is the fuller one.
+        naming = [index for index, count in zip(full, hits) if count == max(hits)]
+        return max(naming, key=lambda index: 0 if any(map(_is_value, rows[index])) else _filled(rows[index])), True
     first = full[0] if full else 0
-    below = _Body(rows[first + 1 :])
-    if below.is_headed_by(rows[first]) or list(rows[first]) == [str(i) for i in range(len(rows[first]))]:
-        grouped = first + 2 < len(rows) and _filled(rows[first + 1]) > _filled(rows[first])
-        words, values = below.count(rows[first + 1]) if grouped else (0, 0)
-        return first + (words > values), True  # A fuller row of words means that the first only groups the columns.
-    return next(i for i, row in enumerate(rows) if i == first or below.count(row)[1]), False
+    body = _Body(rows[first + 1 :])
+    numbered_by_pandas = list(rows[first]) == [str(position) for position in range(len(rows[first]))]
+    if not body.is_headed_by(rows[first]) and not numbered_by_pandas:
+        return next(index for index, row in enumerate(rows) if index == first or body.values(row)), False
+    if first + 2 < len(rows):
+        second = rows[first + 1]
+        if _filled(second) > _filled(rows[first]) and body.words(second) > body.values(second):
+            return first + 1, True  # The first row only names groups of columns.
+    return first, True
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     body = _Body(below)
-    if re.fullmatch(r"[-\s]*-[-\s]*", "".join(row)):  # No units, or a ruled line: unless dashes are this file's gaps.
-        return not any(cell.strip() == "-" for cells in body.cells for cell in cells)
-    words, values = body.count(row)
-    cells = [row[i] for i in body.measured if i < len(row)]
-    unit_like = (
-        words > 1
-        or words == sum(map(_is_word, row))
-        or any(re.search("[/%°([]", cell) for cell in cells if _is_word(cell))
-    )
-    return words > 0 and values == 0 and unit_like and not body.recurs(row) and not body.has_a_code(row)
+    if re.fullmatch(r"[-\s]*-[-\s]*", "".join(row)):
+        # Dashes alone are a ruled line, or say that there are no units, unless they are how this file writes a gap.
+        return not any(cell.strip() == "-" for cells in body.columns for cell in cells)
+    words = body.words(row)
+    if not words or body.values(row) or body.repeats_a_word_of(row) or body.has_a_code_like_one_of(row):
+        return False
+    has_a_units_sign = any(re.search("[/%°([]", cell) for cell in body.above_measures(row) if _is_word(cell))
+    return words > 1 or words == sum(map(_is_word, row)) or has_a_units_sign
 
 
-def find_layout(rows: Sequence[Row], header: int | None, known: Collection[str]) -> Layout:
-    """`header` is the study's row number, 0 for none; `known` are names that the header should hold."""
+def find_layout(rows: Sequence[Row], header: int | None, expected: Collection[str]) -> Layout:
+    """`header` is the study's row number, or 0 for none. `expected` are names that the header should hold."""
     if not any(map(_filled, rows)):
         raise InputError("it is empty")
     if header is not None and header > len(rows):
         raise InputError(f"header: {header} is past its last row")
-    first, headed = _find_header(rows, known) if header is None else (max(header - 1, 0), header > 0)
-    skipped = sum(bool(_filled(row)) for row in rows[:first])
-    layout = Layout(first + headed, [tidy(cell) for cell in rows[first]] if headed else None)
-    if skipped:
+    first, has_header = _find_header(rows, expected) if header is None else (max(header - 1, 0), header > 0)
+    layout = Layout(first + 1, [tidy(cell) for cell in rows[first]]) if has_header else Layout(first, None)
+    if skipped := sum(_filled(row) > 0 for row in rows[:first]):
         layout.notes.append(f"Skipped {counted(skipped, 'row')} above the table; `header:` names the header's row.")
-    if headed and len(rows) > first + 2 and _is_units(rows[first + 1], rows[first + 2 :]):
+    if has_header and len(rows) > first + 2 and _is_units(rows[first + 1], rows[first + 2 :]):
         layout.start += 1
         layout.notes.append("Skipped a row of units below the header.")
     return layout
 
 
-def is_total(row: Row, above: Iterable[Sequence[str | None]]) -> bool:
+def is_total(row: Row, columns_above: Iterable[Sequence[str | None]]) -> bool:
     """Whether a last row says that it sums the table up, and does. `Total` may also be a patient's resection.
 
-    `above` gives each column's cells above it, or the last of them.
+    In a long table, `columns_above` has only the last cells of each column.
     """
     label = next((key(cell) for cell in row if cell.strip()), "").rstrip(":")
-    if label not in ("total", "totals", "grand total", "sum", "mean", "average"):
+    if label not in SUMS + MEANS:
         return False
+    if _filled(row) == 1 and len(row) > 1:
+        return True
     borne_out = []
-    for cell, cells in zip(row, above):
+    for cell, cells in zip(row, columns_above):
+        stated = read_number(cell)
         values = [number.value for other in cells if other and (number := read_number(other))]
-        if (stated := read_number(cell)) and values:
-            total = sum(values) / (len(values) if label in ("mean", "average") else 1)
+        if stated and values:
+            expected = sum(values) / len(values) if label in MEANS else sum(values)
             beyond_any_patient = len(values) > 100 and stated.value > 10 * max(map(abs, values))
-            borne_out.append(math.isclose(stated.value, total, rel_tol=0.005) or beyond_any_patient)
-    return sum(borne_out) > len(borne_out) / 2 or sum(bool(cell.strip()) for cell in row) == 1 < len(row)
+            borne_out.append(math.isclose(stated.value, expected, rel_tol=0.005) or beyond_any_patient)
+    return sum(borne_out) > len(borne_out) / 2
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -140,10 +170,11 @@ def unique_names(header: Sequence[str]) -> list[str]:
     seen: Counter[str] = Counter()
     names = []
     for position, cell in enumerate(header, 1):
-        name = base = tidy(cell) or f"column_{position}"
+        written = tidy(cell) or f"column_{position}"
+        name = written
         while seen[name]:
-            seen[base] += 1
-            name = f"{base} ({seen[base]})"
+            seen[written] += 1
+            name = f"{written} ({seen[written]})"
         seen[name] += 1
         names.append(name)
     return names

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -15,10 +16,18 @@ from ..wording import listed, suggestion
 
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".arff")
 PARQUET = (".parquet", ".pq")
-STATISTICS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta", ".sas7bdat": "read_sas7bdat",
-              ".xpt": "read_xport"}  # fmt: skip
+# By suffix, pyreadstat's function.
+STATISTICS = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".por": "read_por",
+    ".dta": "read_dta",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (*TEXT, *PARQUET, *WORKBOOKS, *STATISTICS)
+GZIP_SUFFIX = r"\.gz(?:ip)?$"
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,15 @@ class File:
 
     @property
     def suffix(self) -> str:
-        return PurePath(self.name.lower().removesuffix(".gz")).suffix
+        """That of the table within, if the file is compressed."""
+        return PurePath(re.sub(GZIP_SUFFIX, "", self.name.lower())).suffix
 
     def open(self) -> pa.NativeFile:
-        return self.system.open_input_stream(self.path)
+        """A Parquet file is compressed within, whatever its name says."""
+        if self.suffix in PARQUET:
+            return self.system.open_input_stream(self.path, compression=None)
+        gzipped = re.search(GZIP_SUFFIX, self.name.lower())
+        return self.system.open_input_stream(self.path, compression="gzip" if gzipped else "detect")
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
@@ -58,12 +72,15 @@ def list_files(data: str | os.PathLike[str]) -> list[File]:
     """A file, or a folder's tables in the order of their names."""
     if is_remote(data):
         endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        system, path = pyarrow.fs.S3FileSystem(endpoint_override=endpoint), str(data).removeprefix("s3://").rstrip("/")
+        system = pyarrow.fs.S3FileSystem(endpoint_override=endpoint)
+        path = str(data).removeprefix("s3://").rstrip("/")
     else:
-        system, path = pyarrow.fs.LocalFileSystem(), str(existing(data))
+        system = pyarrow.fs.LocalFileSystem()
+        path = str(existing(data))
     if system.get_file_info(path).type == pyarrow.fs.FileType.File:
         return [File(system, path)]
     entries = system.get_file_info(pyarrow.fs.FileSelector(path, allow_not_found=True))
+    # Names that start with these are the markers and lock files that other programs leave beside tables.
     visible = sorted((entry for entry in entries if entry.base_name[0] not in "._~"), key=lambda entry: entry.path)
     if folders := [entry.base_name for entry in visible if not entry.is_file]:
         raise InputError(f"{str(data)!r} holds folders ({listed(folders)}). Give a file, or a folder of parts only.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -21,7 +21,8 @@ from ..wording import listed
 from . import formats
 from .header import is_total, unique_names
 from .locate import PARQUET, STATISTICS, WORKBOOKS, File, list_files
-from .part import Part
+from .part import Hints, Part, ValueLabels
+from .workbooks import read_workbook
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MAX_COLUMNS = 20_000
@@ -42,20 +43,21 @@ def _explained(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(f"{name} is not text in a known encoding ({error}). State its `encoding:`.") from None
     except Exception as error:
-        said = isinstance(error, InputError) and name in str(error)
-        raise InputError(str(error) if said else f"Cannot read {name}: {str(error).strip()[:400]}") from None
+        if isinstance(error, InputError) and name in str(error):
+            raise
+        raise InputError(f"Cannot read {name}: {str(error).strip()[:400]}") from None
 
 
-def _read(file: File, reading: Reading, known: Collection[str]) -> Part:
+def _read(file: File, reading: Reading, hints: Hints) -> Part:
     if file.suffix in PARQUET:
-        return formats.read_parquet(file, reading, known)
+        return formats.read_parquet(file, reading, hints)
     if file.suffix in WORKBOOKS:
-        return formats.read_workbook(file, reading, known)
+        return read_workbook(file, reading, hints)
     if file.suffix in STATISTICS:
-        return formats.read_statistics(file, reading, known)
+        return formats.read_statistics(file, reading, hints)
     from .delimited import read_arff, read_delimited
 
-    return (read_arff if file.suffix == ".arff" else read_delimited)(file, reading, known)
+    return (read_arff if file.suffix == ".arff" else read_delimited)(file, reading, hints)
 
 
 def _filled(block: pa.Table) -> pa.Array:
@@ -69,32 +71,47 @@ def _filled(block: pa.Table) -> pa.Array:
 
 
 class Source:
-    """An open table. `known` are names that its header should hold, which helps to find it."""
+    """An open table, which may be in several parts."""
 
-    def __init__(self, data: Data, reading: Reading, known: Collection[str] = ()) -> None:
+    def __init__(self, data: Data, reading: Reading, hints: Hints) -> None:
         check_data(data)
-        self.notes = list[str]()
-        self.name = str(data.attrs.get("name", "the data frame")) if isinstance(data, pd.DataFrame) else Path(data).name
+        self.files: list[File] = []
         self.parts: list[tuple[str, Part]] = []
-        with _explained(self.name):
-            self.files = [] if isinstance(data, pd.DataFrame) else list_files(data)
-        for file in self.files:
-            with _explained(file.name):
-                self.parts.append((file.name, _read(file, reading, known)))
+        """Each with its file's name."""
         if isinstance(data, pd.DataFrame):
+            self.name = str(data.attrs.get("name", "the data frame"))
             with _explained(self.name):
                 self.parts.append((self.name, formats.read_frame(data)))
+        else:
+            self.name = Path(data).name
+            with _explained(self.name):
+                self.files = list_files(data)
+        for file in self.files:
+            with _explained(file.name):
+                self.parts.append((file.name, _read(file, reading, hints)))
         first = self.parts[0][1]
         if len(first.header) > MAX_COLUMNS:
             raise InputError(f"{self.name} has {len(first.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
-        self.notes += dict.fromkeys(note for _, part in self.parts for note in part.notes)
-        self.decimal, self.headed = first.decimal, any(first.header)
+        self.decimal = first.decimal
+        self.has_header = any(first.header)
         self.names = unique_names(first.header)
-        self.header = self.names if self.headed else []
-        self.unnamed = {name for name, cell in zip(self.names, first.header) if self.headed and not cell}
+        self.header = self.names if self.has_header else []
+        """What the file itself calls its columns. The study may rename them."""
+        self.unnamed = {name for name, cell in zip(self.names, first.header) if self.has_header and not cell}
         self.orders = [self._order(name, part) for name, part in self.parts]
+        self.has_totals = False
+        """Whether a last row of totals was skipped. This is known once the blocks have been read."""
         if reading.columns is not None:
             self.rename(reading.columns)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(dict.fromkeys(note for _, part in self.parts for note in part.notes))
+        return [*notes, "Skipped a last row of totals."] if self.has_totals else notes
+
+    @property
+    def value_labels(self) -> dict[str, ValueLabels]:
+        return {self.names[position]: labels for position, labels in self.parts[0][1].value_labels.items()}
 
     def _order(self, name: str, part: Part) -> list[int]:
         """Where each of the first part's columns is in this one."""
@@ -108,7 +125,8 @@ class Source:
     def rename(self, names: Sequence[str]) -> None:
         if len(names) != len(self.names):
             raise InputError(f"columns: {len(names)} names are given, and {self.name} has {len(self.names)} columns.")
-        self.names, self.unnamed = unique_names(names), set()
+        self.names = unique_names(names)
+        self.unnamed = set()
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -129,7 +147,9 @@ class Source:
             with _explained(name):
                 blocks: Iterator[pa.Table] = (block.select(order).rename_columns(self.names) for block in part.blocks())
                 if part.typed_by_hand:
-                    blocks = self._without_total(b if keep_empty else b.filter(_filled(b)) for b in blocks)
+                    if not keep_empty:
+                        blocks = (block.filter(_filled(block)) for block in blocks)
+                    blocks = self._without_total(blocks)
                 yield from (block for block in blocks if block.num_rows)
 
     def _without_total(self, blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -141,7 +161,8 @@ class Source:
                 last = block
         if last is None:
             return
-        if is_total([column[-1].as_py() or "" for column in last.columns], (c[:-1].to_pylist() for c in last.columns)):
+        last_row = [column[-1].as_py() or "" for column in last.columns]
+        if is_total(last_row, (column[:-1].to_pylist() for column in last.columns)):
             last = last.slice(0, last.num_rows - 1)
-            self.notes = list(dict.fromkeys([*self.notes, "Skipped a last row of totals."]))
+            self.has_totals = True
         yield last

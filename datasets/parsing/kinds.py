@@ -1,80 +1,66 @@
-"""Tells a parsed column's kind."""
+"""Tells a parsed column's kind. Whether an identifier is the patient's is decided later, in `cohort`."""
 
 from __future__ import annotations
-
-import re
 
 import numpy as np
 import pandas as pd
 
 from ..settings import Kind
-from .survey import Column
+from .column import Column
+from .names import names_a_measure, names_a_patient, names_a_person, names_an_identifier
 
 MAX_LEVELS = 10_000
 ONE_HOT_LEVELS = 50  # So many of the commonest levels of a category get a column each in the matrix.
+FEWEST_TO_JUDGE = 20  # Fewer distinct values than this have no telling form.
+LEVELS_LOOKED_AT = 2000
+ROWS_LOOKED_AT = 20_000
 GAP_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
-_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|paciente|member|study|chart)"
-_NUMBERED = r"(?:id|ids|identifier|no|nr|nbr|num|number|code|key|name)"
-_PATIENT_NAME = re.compile(
-    rf"(?:.* )?{_PERSON} ?(?:\w+ )?(?:id|identifier|mrn|uuid)|(?:.* )?{_PERSON} ?{_NUMBERED}"
-    rf"|id {_PERSON}|patient|subject|participant|person|mrn|pid|id|eid|seqn"
-    r"|usubjid|(?:nhs|hospital) (?:no|number)|medical record (?:no|number)|(?:record|case) ?id"
-    r"|(?:full )?name|rid|uhid|mr|case|(?:mr|reg|registration|ip|op|file|folder) (?:no|number)"
-)
-_ID_NAME = re.compile(
-    rf"(?:.* )?(?:id|identifier|uuid|guid|mrn)(?: .*)?|(?:record|case|sample|serial|row|encounter|visit) ?{_NUMBERED}"
-    r"|row|index|unnamed 0|column 1|no|s no|sl no|(?:first|last|given|family|sur|fore) ?name"
-)
-_MEASURE_NAME = re.compile(r"\b(?:platelets?|plt|count|load|costs?|charges?|income)\b")
 
 
-def words_of(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-
-
-def names_a_patient(name: str) -> bool:
-    return bool(_PATIENT_NAME.fullmatch(words_of(name)))
-
-
-def names_an_identifier(name: str) -> bool:
-    return names_a_patient(name) or (bool(_ID_NAME.fullmatch(words_of(name))) and not name.startswith("column_"))
-
-
-def names_a_measure(name: str) -> bool:
-    """One whose values are as large as an identifier's, or as a date's serial number."""
-    return bool(_MEASURE_NAME.search(words_of(name)))
-
-
-def _is_many(distinct: int, cells: int) -> bool:
-    """Whether a column that is named as an identifier has values enough to be one, and not a code for a ward."""
-    return distinct > cells / 2 or distinct >= max(20, cells / 100)
+def _is_named_as_identifier(name: str, distinct: int, cells: int) -> bool:
+    """A `site_id` with a few values is a code for a place, and may be a predictor."""
+    if names_a_patient(name):
+        return distinct >= min(10, cells)
+    return names_an_identifier(name) and (distinct > cells / 2 or distinct >= max(FEWEST_TO_JUDGE, cells / 100))
 
 
 def _numbers_identify(name: str, values: pd.Series, distinct: int, rows: int) -> bool:
     if (values % 1 != 0).any():
         return False
-    if names_a_patient(name):
-        return distinct >= min(10, len(values))
     if names_an_identifier(name):
-        return _is_many(distinct, len(values))
-    if len(values) < max(20, rows) or names_a_measure(name):
+        return _is_named_as_identifier(name, distinct, len(values))
+    if len(values) < max(FEWEST_TO_JUDGE, rows) or names_a_measure(name):
         return False
-    counts_rows = distinct == rows and (values.max() - values.min() < 1.5 * rows or values.is_monotonic_increasing)
+    densely_numbered = values.max() - values.min() < 1.5 * rows
+    counts_the_rows = distinct == rows and (densely_numbered or values.is_monotonic_increasing)
     # A hospital's numbers are long, nearly all different, and not rounded as a cell count is.
-    long = values.min() >= 100_000 and distinct > 0.8 * rows and np.mean(values % 10 == 0) < 0.3
-    return bool(counts_rows or long)
+    like_a_hospitals = values.min() >= 100_000 and distinct > 0.8 * rows and np.mean(values % 10 == 0) < 0.3
+    return bool(counts_the_rows or like_a_hospitals)
 
 
 def _codes_identify(levels: pd.Series) -> bool:
-    """`P001`, `P002` and so on, or hashes. Diagnosis codes have several prefixes, or are short and scattered."""
-    if len(levels) < 20:
+    """Whether they are `P001`, `P002` and so on, or hashes. Diagnoses have several prefixes, or few digits."""
+    if len(levels) < FEWEST_TO_JUDGE:
         return False
-    parts = levels.str.extract(r"^(\D+)(\d{1,15})$")
-    if parts[0].isna().any() or parts[0].nunique() > 1:
-        return bool(levels.str.fullmatch(r"[0-9a-f-]{10,}").mean() > 0.95)
-    numbers, digits = parts[1].astype(int), parts[1].str.len().max()
-    serial = len(levels) > 0.3 * (numbers.max() - numbers.min())
-    return bool(digits >= 5 or re.match(_PERSON, parts[0][0]) or (serial and (digits >= 3 or parts[0][0][0] == "p")))
+    parts = levels.str.extract(r"^(?P<prefix>\D{1,12})(?P<digits>\d{1,15})$")
+    if parts.prefix.isna().any() or parts.prefix.nunique() > 1:
+        return bool(levels.str.fullmatch(r"(?=.*[a-f])[0-9a-f-]{10,}").mean() > 0.95)
+    numbers = parts.digits.astype(int)
+    digits = parts.digits.str.len().max()
+    densely_numbered = len(levels) > 0.3 * (numbers.max() - numbers.min())
+    return bool(digits >= 5 or (densely_numbered and (digits >= 3 or parts.prefix[0].startswith("p"))))
+
+
+def _are_free_text(levels: pd.Series, distinct: int, cells: int) -> bool:
+    sentences = levels.str.count(" ").mean() >= 3 and distinct > cells / 2 and distinct >= 5
+    long_and_varied = levels.str.len().mean() >= 40 and distinct > max(ONE_HOT_LEVELS, cells / 10)
+    return bool(sentences or long_and_varied)
+
+
+def _are_like_personal_names(levels: pd.Series, distinct: int, cells: int) -> bool:
+    """One word each, and so many that few rows share one. No model could learn from these, whatever they are."""
+    scattered = distinct > max(ONE_HOT_LEVELS, cells / 3)
+    return bool(scattered and levels.str.fullmatch(r"[^0-9 ]{3,}").mean() > 0.9)
 
 
 def kind_of(column: Column, cells: pd.Series) -> Kind:
@@ -87,31 +73,43 @@ def kind_of(column: Column, cells: pd.Series) -> Kind:
     if distinct == 1:
         return "constant"
     if column.read == "number":
-        return "identifier" if _numbers_identify(column.name, values, distinct, len(cells)) else "number"
-    levels = pd.Series(values.unique()[:2000].astype(str))
-    mostly_distinct = distinct > len(values) / 2
-    if names_a_patient(column.name) and distinct >= min(10, len(values)):
-        return "identifier"
-    wordy, long = levels.str.count(" ").mean() >= 3, levels.str.len().mean() >= 40
-    if (wordy and mostly_distinct and distinct >= 5) or (long and distinct > max(50, len(values) / 10)):
+        identifies = not column.pair and _numbers_identify(column.name, values, distinct, len(cells))
+        return "identifier" if identifies else "number"
+    levels = pd.Series(values.unique()[:LEVELS_LOOKED_AT].astype(str))
+    if names_a_person(column.name):
         return "text"
-    if (_is_many(distinct, len(values)) and _ID_NAME.fullmatch(words_of(column.name))) or _codes_identify(levels):
+    if _is_named_as_identifier(column.name, distinct, len(values)) or _codes_identify(levels):
         return "identifier"
-    if distinct > 0.9 * len(values) and distinct >= 20:
-        return "text" if levels.str.contains(" ").mean() > 0.5 else "identifier"
-    return "category"
+    if _are_free_text(levels, distinct, len(values)):
+        return "text"
+    if distinct > 0.9 * len(values) and distinct >= FEWEST_TO_JUDGE:
+        in_words = levels.str.contains(" ").mean() > 0.5 or not levels.str.contains(r"\d").any()
+        return "text" if in_words else "identifier"
+    return "text" if _are_like_personal_names(levels, distinct, len(values)) else "category"
 
 
-def doubt_about(cells: pd.Series) -> str:
-    """What looks wrong with a predictor that was read without fault."""
-    cells = cells.iloc[:: 1 + len(cells) // 20_000].dropna()
+def _sample(cells: pd.Series) -> pd.Series:
+    return cells.iloc[:: 1 + len(cells) // ROWS_LOOKED_AT].dropna()
+
+
+def has_scattered_levels(cells: pd.Series) -> bool:
+    """Whether over a third of a category's cells are in levels too rare to get a column."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    counts = _sample(cells).value_counts()
+    return bool(counts.iloc[ONE_HOT_LEVELS:].sum() > counts.sum() / 3)
+
+
+def likely_gap_code(cells: pd.Series) -> int | None:
+    """A customary code for a gap, such as -999, that lies further from the other numbers than they span."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        counts = cells.value_counts()
-        scattered = counts.iloc[ONE_HOT_LEVELS:].sum() > len(cells) / 3
-        return f"a category of {len(counts):,} levels, most of them too rare to learn from" if scattered else ""
-    values = np.unique(cells)
-    for code, rest in ((values[0], values[1:]), (values[-1], values[:-1])) if len(values) > 2 else ():
-        apart = np.abs(rest - code).min() > rest[-1] - rest[0]
-        if code in GAP_CODES and apart and (abs(code) > 9 or rest[0] >= 0):
-            return f"{code:.0f} looks like a code for a gap; if so, state `missing: [{code:.0f}]`"
-    return ""
+        return None
+    values = np.unique(_sample(cells))
+    if len(values) <= 2:
+        return None
+    for code, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
+        stands_apart = np.abs(rest - code).min() > rest[-1] - rest[0]
+        could_be_a_measure = abs(code) <= 9 and rest[0] < 0
+        if code in GAP_CODES and stands_apart and not could_be_a_measure:
+            return int(code)
+    return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,26 +14,28 @@ import pyarrow as pa
 from ..cells import find_column
 from ..errors import InputError
 from ..files.blocks import Blocks, Distribute, LocalBlocks
-from ..files.part import BLOCK_CELLS
+from ..files.part import BLOCK_CELLS, ValueLabels
 from ..files.source import Source
-from ..settings import Kind, TableSettings
+from ..settings import ALL_COLUMNS, Kind, TableSettings
+from .column import Column, ReadAs, gap_keys
 from .conventions import settle
-from .kinds import kind_of, names_a_measure, names_an_identifier
+from .kinds import kind_of
+from .names import names_a_code, names_a_measure, names_a_patient, names_an_identifier
 from .parse import parse_block, to_frame
-from .survey import Column, ColumnSurvey
+from .survey import ColumnSurvey
 from .tally import add_up, tally_block
 
 SMALL_CELLS = 5 * BLOCK_CELLS  # Up to here, reading a table takes less time than starting Ray.
 MAX_CELLS = 1_000_000_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame
     columns: dict[str, Column]
     kinds: dict[str, Kind]
     remarks: dict[str, str]
-    """By column, what became of cells that were not what the column holds."""
+    """By column, anything about its reading that the user may not expect."""
 
 
 def with_exact_names(settings: TableSettings, names: list[str]) -> dict[str, Any]:
@@ -43,12 +45,17 @@ def with_exact_names(settings: TableSettings, names: list[str]) -> dict[str, Any
         if (name := getattr(settings, setting)) is not None:
             exact[setting] = find_column(name, names, setting)
     for setting in ("drop", "features", "not_leaks", "subgroups"):
-        if (several := getattr(settings, setting)) is not None:
+        if isinstance(several := getattr(settings, setting), list):
             exact[setting] = list(dict.fromkeys(find_column(name, names, setting) for name in several))
     exact["kinds"] = {find_column(name, names, "kinds"): kind for name, kind in settings.kinds.items()}
+    if isinstance(settings.missing, dict):
+        exact["missing"] = {
+            name if name == ALL_COLUMNS else find_column(name, names, "missing"): cells
+            for name, cells in settings.missing.items()
+        }
     if settings.time:
-        exact["time"] = settings.time.model_copy(update={"column": find_column(settings.time.column, names, "time")})
-    return exact
+        exact["time"] = settings.time.changed(column=find_column(settings.time.column, names, "time"))
+    return {setting: value for setting, value in exact.items() if value != getattr(settings, setting)}
 
 
 def _within_the_limit(source: Source) -> Iterator[pa.Table]:
@@ -77,51 +84,90 @@ def _blocks(source: Source, distribute: Distribute | None) -> tuple[Blocks, bool
     return LocalBlocks(first_blocks), False
 
 
-def _how_to_read(name: str, cells: ColumnSurvey, settings: TableSettings, measured: set[str]) -> Column:
-    if name == settings.target:
-        return Column(name, "label")
-    stated, guess = settings.kinds.get(name), cells.guess()
-    identifies = name in (settings.group, settings.site) or (names_an_identifier(name) and "." not in cells.marks)
-    if identifies and not cells.dates:
-        guess = "text" if cells.others or cells.unit or guess == "text" else "number"  # T5003 beside 5001 is no gap.
-    elif guess == "date" and not cells.dates and names_a_measure(name) and "date" not in name.casefold():
-        guess = "number"
-    if stated == "number":
-        return Column(name, "days" if guess == "date" and cells.dates else "number", unit=cells.unit)
+def _guess(survey: ColumnSurvey, settings: TableSettings) -> str:
+    """`number`, `text` or `date`, from the cells and from the column's name and role."""
+    name = survey.name
+    guess = survey.guess()
+    has_decimals = "." in survey.marks
+    named = names_a_patient(name) or (names_an_identifier(name) and not has_decimals)
+    if (name in (settings.group, settings.site) or named) and not survey.dates:
+        # Among identifiers, T5003 beside 5001 is no gap, and 1.10 is not 1.1.
+        is_plain = not (survey.others or survey.unit or survey.digits_matter() or guess == "text")
+        return "number" if is_plain else "text"
+    if guess == "date" and not survey.dates and names_a_measure(name) and "date" not in name.casefold():
+        return "number"
+    if guess == "number" and (survey.are_padded_codes() or (names_a_code(name) and survey.digits_matter())):
+        return "text"
+    return guess
+
+
+def _read_as(survey: ColumnSurvey, settings: TableSettings, *, values_are_used: bool) -> ReadAs:
+    if survey.name == settings.target:
+        return "label"
+    stated = settings.kinds.get(survey.name)
+    guess = _guess(survey, settings)
+    if stated == "number" and guess == "date" and survey.dates:
+        return "days"
     if (stated or guess) == "date":
-        return Column(name, "days" if name in measured else "date")
+        return "days" if values_are_used else "date"
     if (stated or guess) == "number":
-        return Column(name, "number", unit=cells.unit)
-    return Column(name, "alleles" if cells.are_alleles() else "text")
+        return "number"
+    return "alleles" if survey.are_alleles() else "text"
+
+
+def _columns_of(survey: ColumnSurvey, read: ReadAs, value_labels: ValueLabels, settings: TableSettings) -> list[Column]:
+    """What one column of the file becomes: one column or, for pairs such as `141/89`, two."""
+    name = survey.name
+    has_a_role = name in (settings.target, settings.group, settings.site, *settings.subgroups)
+    if survey.are_pairs() and not has_a_role and settings.kinds.get(name, "number") == "number":
+        places = enumerate(("first", "second"))
+        return [Column(f"{name} ({place})", "number", gaps=survey.gaps, pair=(name, side)) for side, place in places]
+    if read == "number":
+        return [Column(name, read, unit=survey.unit, gaps=survey.gaps)]
+    keeps_digits = read in ("text", "label") and survey.digits_matter()
+    return [Column(name, read, keeps_digits=keeps_digits, gaps=survey.gaps, value_labels=value_labels)]
+
+
+def _kind(column: Column, cells: pd.Series, settings: TableSettings) -> Kind:
+    if column.name == settings.target:
+        return "category"
+    kind = kind_of(column, cells)
+    return kind if kind in ("empty", "constant") else settings.kinds.get(column.name, kind)
+
+
+def _remark(column: Column, survey: ColumnSurvey, settings: TableSettings) -> str:
+    if column.pair:
+        return f"one of the two numbers in {column.file_column!r}"
+    if column.read == "number":
+        return survey.note()
+    if column.keeps_digits and survey.guess() == "number" and column.name not in settings.kinds:
+        return "read as codes, which keep their zeros; if they are measures, state under `kinds:` that it is a number"
+    return ""
 
 
 def read_table(
-    source: Source, settings: TableSettings, compared: Iterable[str] = (), distribute: Distribute | None = None
+    source: Source, settings: TableSettings, compared: Collection[str] = (), distribute: Distribute | None = None
 ) -> Table:
-    """`compared` are columns whose values the study uses. A large table goes to `distribute`, if there is one."""
+    """`compared` are the columns whose values `include` reads. A large table goes to `distribute`, if there is one."""
     blocks, large = _blocks(source, distribute)
-    tallies = add_up(blocks.map(tally_block))
-    cells = {
-        name: ColumnSurvey(name, tally, settings.missing, one_unit=settings.kinds.get(name) == "number")
-        for name, tally in tallies.items()
-    }
-    measured = {
-        *compared,
-        *(settings.features or []),
-        settings.date or "",
-        settings.time.column if settings.time else "",
-    }
-    names = [name for name in source.names if cells[name].present or name not in source.unnamed]
-    columns = [_how_to_read(name, cells[name], settings, measured) for name in names]
-    ignored = set(settings.drop if settings.features is None else names) - measured
-    columns = settle(columns, cells, settings, source.decimal, ignored)
-    step = functools.partial(parse_block, columns=columns, missing=settings.missing, compact=large)
-    frame = to_frame(blocks.map(step))
-    kinds = {column.name: kind_of(column, frame[column.name]) for column in columns}
-    for name, kind in kinds.items():
-        if name == settings.target:
-            kinds[name] = "category"
-        elif name in settings.kinds and kind not in ("empty", "constant"):
-            kinds[name] = settings.kinds[name]
-    remarks = {column.name: cells[column.name].note() for column in columns if column.read == "number"}
-    return Table(frame, {c.name: c for c in columns}, kinds, {name: note for name, note in remarks.items() if note})
+    value_labels = source.value_labels
+    surveys = {}
+    for name, tally in add_up(blocks.map(tally_block)).items():
+        gaps = gap_keys(settings.missing_in(name), value_labels.get(name, {}))
+        surveys[name] = ColumnSurvey(name, tally, gaps, has_one_unit=settings.kinds.get(name) == "number")
+    used = {*compared, *(settings.features or []), settings.date, settings.time and settings.time.column}
+    columns = []
+    for name in source.names:
+        if surveys[name].present or name not in source.unnamed:
+            read = _read_as(surveys[name], settings, values_are_used=name in used)
+            columns += _columns_of(surveys[name], read, value_labels.get(name, {}), settings)
+    unused = set(settings.drop if settings.features is None else source.names) - used
+    columns = settle(columns, surveys, settings, source.decimal, unused)
+    frame = to_frame(blocks.map(functools.partial(parse_block, columns=columns, compact=large)))
+    remarks = {column.name: _remark(column, surveys[column.file_column], settings) for column in columns}
+    return Table(
+        frame,
+        columns={column.name: column for column in columns},
+        kinds={column.name: _kind(column, frame[column.name], settings) for column in columns},
+        remarks={name: remark for name, remark in remarks.items() if remark},
+    )

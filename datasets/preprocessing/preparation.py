@@ -40,10 +40,11 @@ class Preparation:
         """What became of each column, given what had become of it before Missing Care."""
         encoded = set(self.encoder.names)
         selected = set(self.selection.columns)
+        left_out = ColumnStatus.NOT_SELECTED if self.care.method == "importance" else ColumnStatus.MISSING_CARE
         after = dict(before)
         for name, status in before.items():
             if status is ColumnStatus.KEPT and name not in encoded:
-                after[name] = ColumnStatus.CONSTANT if name in selected else ColumnStatus.MISSING_CARE
+                after[name] = ColumnStatus.CONSTANT if name in selected else left_out
         return after
 
 

@@ -69,6 +69,7 @@ def assert_same_run(one, other):
     assert trained[0] == trained[1]  # So no finished pack was trained again.
 
 
+@pytest.mark.slow
 def test_ctrl_c_sigterm_and_kill_in_turn_lose_nothing(unbroken, tmp_path):
     study, reference, _ = unbroken
     for how, status in ((signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support import cohort_of, dataset_of, real
+from support import cohort_of, dataset_of, questions_about, real
 
 from caretune.datasets import InputError
 from caretune.tuning.cli.inspection import inspect
@@ -57,7 +57,7 @@ def test_the_kidney_file_names_its_broken_row_and_is_read_once_that_is_mended(tm
         cohort_of(path)
     (tmp_path / "mended.arff").write_bytes(path.read_bytes().replace(b"no,,no", b"no,no"))
     cohort = cohort_of(tmp_path / "mended.arff", target="class")
-    assert cohort.rows.flow[-1].counts == [250, 150]
+    assert cohort.rows.flow[-1].counts == [150, 250]  # The event, `ckd`, is second.
     assert set(cohort.table.frame.dm.dropna()) == {"yes", "no"}
 
 
@@ -82,15 +82,17 @@ def test_the_default_keeps_einsteins_lab_tests_and_include_finds_those_who_have_
 def test_leaks_are_named(name, target, leaks):
     found = inspected(name, target=target)
     assert {leak["column"] for leak in found["leaks"]} >= leaks
-    lesser = ["dnr", "surv2m", "surv6m", "avtisst", "prg2m"] if name == "support2.csv" else []
-    assert all(f"'{column}'" in " ".join(found["warnings"]) for column in lesser)
+    assert all(f"--drop {column}" in found["questions"][-1]["answers"][0]["flags"] for column in leaks)
 
 
-def test_the_cleaned_tasks_raise_few_alarms():
-    tasks = list(real("tasks").glob("*.csv"))
+@pytest.mark.parametrize("seed", range(2))
+def test_clean_tables_raise_no_question_but_for_a_test_that_looks_just_like_a_leak(seed):
+    tasks = {path.stem: questions_about(path, target="target", seed=seed) for path in real("tasks").glob("*.csv")}
     assert len(tasks) >= 9
-    alarms = [leak for path in tasks for leak in inspected(path, target="target")["leaks"]]
-    assert len(alarms) <= 2
+    asked = {name: [question.answers[0].flags for question in found] for name, found in tasks.items() if found}
+    assert asked == {"einstein-blood": ["--drop Rhinovirus/Enterovirus"]}
+    for path in real("survival").glob("*.csv"):
+        assert not questions_about(path, target="event", drop="duration", seed=seed)
 
 
 def test_few_events_go_nested(run):
@@ -101,8 +103,8 @@ def test_few_events_go_nested(run):
 
 def test_late_blood_draws_flatter_and_must_be_asked_for(run):
     with pytest.raises(InputError, match=r"(?s)59 rows a patient.*RE_DATE.*rows: all"):
-        dataset_of(real(SERIES))
-    first = run(real(SERIES), time={"column": "RE_DATE", "window": 1}, **LOGISTIC).summary
+        dataset_of(real(SERIES)).require_answers()
+    first = run(real(SERIES), time={"column": "RE_DATE", "window": 1}, not_leaks="all", **LOGISTIC).summary
     assert first["test_rows"] in (112, 113)
     assert 0.85 < first["test"]["auc"] < 0.985
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import caretune, patients
 
-from caretune.datasets.files import delimited
+from caretune.datasets.files import text_rows
 from caretune.tuning import InputError, load
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(see the column|no header)")
@@ -58,7 +58,7 @@ def test_predictions_overwrite_neither_their_input_nor_a_runs_results(run, tmp_p
 
 def test_alleles_keep_their_case_in_a_file_that_has_only_some(run):
     table = patients(300).assign(gene=lambda t: np.where(t.outcome == "yes", "aa", np.resize(["AA", "Aa"], 300)))
-    model = load(run(table, models={"logistic": {"c": 10}}).path)
+    model = load(run(table, not_leaks="gene", models={"logistic": {"c": 10}}).path)
     assert model.predict(table[:2].assign(gene=["aa", "AA"])).prediction.tolist() == ["yes", "no"]
 
 
@@ -69,7 +69,7 @@ def test_any_form_of_the_new_file_gives_the_same_predictions(binary, tmp_path, m
     reworded.to_csv(tmp_path / "other.csv", sep=";", decimal=",", index=False, encoding="utf-16")
     table.drop(columns="outcome").to_csv(tmp_path / "bare.csv", header=False, index=False)
     table[:1].to_csv(tmp_path / "one.csv", index=False)
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(text_rows, "BLOCK_BYTES", 1000)
     for name in ("other.csv", "bare.csv", "one.csv"):
         found = model.predict(tmp_path / name)
         pd.testing.assert_frame_equal(found, expected[: len(found)], atol=1e-6)

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...datasets.decisions import OpenQuestions
 from ...datasets.errors import InputError
 from ...datasets.wording import counted, printable
 from ..errors import RunError
@@ -58,9 +59,14 @@ def _settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 def _tune(data: Any, settings: dict[str, Any], **options: Any) -> None:
     from ..runner import RunOptions, run_study
+    from .asking import with_answers
     from .terminal import print_run
 
-    print_run(run_study(data, settings, RunOptions(begun=BEGUN, **options)).path)
+    def run_with(answered: dict[str, Any]) -> Path:
+        begun = BEGUN if answered is settings else time.time()  # Answering does not count against a time limit.
+        return run_study(data, answered, RunOptions(begun=begun, **options)).path
+
+    print_run(with_answers(run_with, settings))
 
 
 @app.command()
@@ -69,10 +75,9 @@ def demo(out: Out = None) -> None:
     from ...datasets.examples.demo import ABOUT, demo_table
 
     print(ABOUT, file=sys.stderr)
-    table = demo_table()
     # Its columns all describe the sample on which the diagnosis is then made, and several are strong alone.
-    settings = {"target": "diagnosis", "preset": "quick", "not_leaks": list(table.columns[:-1])}
-    _tune(table, settings, out=out)
+    settings = {"target": "diagnosis", "preset": "quick", "not_leaks": "all"}
+    _tune(demo_table(), settings, out=out)
 
 
 @app.command()
@@ -126,9 +131,10 @@ def run(
     )
     if dry_run:
         from ..study.study import make_study
+        from .asking import with_answers
         from .dry_run import print_dry_run
 
-        print_dry_run(make_study(data, settings))
+        with_answers(lambda answered: print_dry_run(make_study(data, answered)), settings)
     else:
         _tune(data, settings, out=out, time_limit=time_limit, address=address, trials_per_gpu=trials_per_gpu)
 
@@ -214,12 +220,17 @@ def submit(
     """`run`, as a job on a cluster. The job outlives this command; repeat it to follow and fetch."""
     from ..cluster.submit import submit_run
     from ..study.study import make_study
+    from .asking import with_answers
     from .terminal import print_run
 
     settings = _settings(
         assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
     )
-    print_run(submit_run(make_study(data, settings), address, out, time_limit, trials_per_gpu).path)
+
+    def submit_with(answered: dict[str, Any]) -> Path:
+        return submit_run(make_study(data, answered), address, out, time_limit, trials_per_gpu).path
+
+    print_run(with_answers(submit_with, settings))
 
 
 def _fail(message: object, status: int) -> int:
@@ -237,7 +248,7 @@ def _exit_status() -> int:
             return _fail(ending.code, FAILED)
         return ending.code or 0
     except InputError as error:
-        return _fail(f"Error: {error}", MISTAKE)
+        return _fail(error if isinstance(error, OpenQuestions) else f"Error: {error}", MISTAKE)
     except (RunError, OSError) as error:
         return _fail(f"Error: {error}", FAILED)
     return 0

@@ -40,6 +40,7 @@ def _round_seconds(packs: list[Pack], splits: int, cores: int) -> float:
 def print_dry_run(study: Study) -> None:
     with Session() as session:
         study, dataset = load_study(study, distribute=session.distribute)
+    dataset.require_answers()
     plan = plan_for(study, dataset)
     forecast = searcher_for(plan).forecast()
     rounds = {each.stage: each.packs(plan.shape, watched=study.watched) for each in forecast}

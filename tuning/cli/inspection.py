@@ -11,11 +11,14 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ...datasets.checks.leaks import Leak, screen
-from ...datasets.cohort.build import Cohort, Columns, build_cohort, read_columns
+from ...datasets.checks.screen import Leak, screen
+from ...datasets.cohort.build import Cohort, build_cohort, read_columns
+from ...datasets.cohort.roles import Columns
 from ...datasets.cohort.splits import SHIPPED, choose_validation, make_splits
 from ...datasets.cohort.status import ColumnStatus
 from ...datasets.cohort.target import Target
+from ...datasets.dataset import questions_of
+from ...datasets.decisions import Question, numbered
 from ...datasets.errors import InputError
 from ...datasets.files.locate import is_remote
 from ...datasets.preprocessing.preparation import prepare
@@ -34,10 +37,16 @@ class InspectedColumn:
     missing: int
     mean: float | None
     status: ColumnStatus
+    file_column: str
 
     def as_json(self) -> dict[str, Any]:
         mean = {} if self.mean is None else {"mean": self.mean}
         return {"name": self.name, "kind": self.kind, "missing": self.missing, **mean, "fate": self.status.description}
+
+
+def _question_as_json(question: Question) -> dict[str, Any]:
+    answers = [{"meaning": each.meaning, "flags": each.flags, "settings": each.settings} for each in question.answers]
+    return {"question": question.asks, "seen": question.seen, "matters": question.matters, "answers": answers}
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class Inspection:
     target_column: str | None = None
     target: Target | None = None
     leaks: list[Leak] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         found = {"rows": self.rows, "columns": [column.as_json() for column in self.columns], "warnings": self.warnings}
@@ -58,6 +68,7 @@ class Inspection:
             "classes": dict(zip(self.target.stratum_names, self.target.counts())),
             **self.target.resolved_settings(),
             "leaks": [asdict(leak) for leak in self.leaks],
+            "questions": [_question_as_json(question) for question in self.questions],
         }
 
 
@@ -65,32 +76,34 @@ def _inspected(columns: Columns, statuses: dict[str, ColumnStatus]) -> list[Insp
     inspected = []
     for name, kind in columns.table.kinds.items():
         cells = columns.table.frame[name]
+        file_column = columns.table.columns[name].file_column
         mean = float(np.nanmean(cells.to_numpy(float))) if kind == "number" else None
-        inspected.append(InspectedColumn(name, kind, int(cells.isna().sum()), mean, statuses[name]))
+        inspected.append(InspectedColumn(name, kind, int(cells.isna().sum()), mean, statuses[name], file_column))
     return inspected
 
 
 def _with_outcome(cohort: Cohort, study: Study) -> Inspection:
     """Missing Care and the leaks, on the development rows that a run would have. What would stop a run is a warning."""
     rows = cohort.rows
-    warnings = cohort.notes + ([cohort.undecided] if cohort.undecided else [])
+    warnings = cohort.notes + [decision.text for decision in cohort.decisions if not decision.stated]
     statuses = cohort.statuses
-    leaks = []
-    if cohort.predictors:
-        development = np.arange(len(rows))
-        try:
-            split = make_splits(rows, study, choose_validation(rows, study, external=bool(study.test)))[SHIPPED]
-            development = split.development
-            statuses = prepare(rows, split, cohort.predictors, study).statuses(statuses)
-        except InputError as error:
-            warnings.append(str(error))
-        target = rows.target
-        screened = screen(
-            rows.frame[cohort.predictors], target.strata, target.stratum_names, study.not_leaks, development
-        )
-        warnings += screened.warnings
-        leaks = screened.leaks
-    return Inspection(len(cohort.table.frame), _inspected(cohort, statuses), warnings, study.target, rows.target, leaks)
+    development = np.arange(len(rows))
+    try:
+        split = make_splits(rows, study, choose_validation(rows, study, external=bool(study.test)))[SHIPPED]
+        development = split.development
+        statuses = prepare(rows, split, cohort.predictors, study).statuses(statuses)
+    except InputError as error:
+        warnings.append(str(error))
+    screened = screen(cohort, development, study)
+    return Inspection(
+        rows=len(cohort.table.frame),
+        columns=_inspected(cohort, statuses),
+        warnings=warnings + screened.warnings,
+        target_column=study.target,
+        target=rows.target,
+        leaks=screened.leaks,
+        questions=questions_of(cohort, screened),
+    )
 
 
 def inspect(study: Study) -> Inspection:
@@ -119,29 +132,37 @@ def print_inspection(found: Inspection) -> None:
         )
     for warning in found.warnings:
         print(printable(f"- {warning}"))
+    if found.questions:
+        print(f"\nA run would ask {counted(len(found.questions), 'question')} before it starts.\n")
+        print(printable(numbered(found.questions)))
 
 
 def _as_yaml(**keys: Any) -> str:
     return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)
 
 
+def _as_comment(question: Question) -> str:
+    lines = ["A run will ask this, unless you uncomment one of the answers.", question.introduction()]
+    for answer in question.answers:
+        lines += [f"- {answer.meaning}", *answer.study_lines]
+    return textwrap.indent(printable("\n".join(lines)), "# ") + "\n"
+
+
 def write_starter(path: Path, study: Study, found: Inspection) -> None:
-    """A study to edit: the settings given, the columns in use, and the suspected leaks set aside."""
+    """A study to edit. It has the settings that were given, and decides nothing else: the rest is in comments."""
     settings: dict[str, Any] = {"data": None, "target": None}
-    settings |= study.model_dump(exclude_unset=True, exclude={"drop", "features"})
+    settings |= study.model_dump(exclude_unset=True)
     for key in FILE_KEYS:
         if settings.get(key) and not is_remote(settings[key]):
             settings[key] = os.path.relpath(settings[key], path.absolute().parent)
-    leaks = [leak.column for leak in found.leaks]
-    usable = [each.name for each in found.columns if each.status in (ColumnStatus.KEPT, ColumnStatus.MISSING_CARE)]
-    features = _as_yaml(features=[name for name in usable if name not in leaks])
+    sections = [f"# The outcome's column is `target`. Paths are relative to this file.\n{_as_yaml(**settings)}"]
+    sections += [_as_comment(question) for question in found.questions]
     if study.features is None:
-        features = textwrap.indent(features, "# ")  # Only the user can vouch for these.
-    text = (
-        f"# The outcome's column is `target`. Paths are relative to this file.\n{_as_yaml(**settings)}\n"
-        f"# Left out, with any suspected leaks.\n{_as_yaml(drop=study.drop + leaks)}\n"
-        f"# Remove the columns that are not known at the time of prediction, and uncomment the rest.\n{features}"
-    )
+        usable = (ColumnStatus.KEPT, ColumnStatus.MISSING_CARE, ColumnStatus.NOT_SELECTED)
+        names = list(dict.fromkeys(column.file_column for column in found.columns if column.status in usable))
+        advice = "Remove the columns that are not known at the time of prediction, and uncomment the rest.\n"
+        sections.append(textwrap.indent(advice + _as_yaml(features=names), "# "))
+    text = "\n".join(sections)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -87,7 +87,7 @@ def reproduce(names: Sequence[str], data_dir: Path, out: Path, time_limit: float
         raise InputError(f"None of the paper's tables is in {data_dir}. Name their folder with --data-dir.")
     for name, path in paths.items():
         table = TABLES[name]
-        settings = {"target": table.target, "preset": "paper", **SETTINGS.get(name, {})}
+        settings = {"target": table.target, "preset": "paper", "not_leaks": "all", **SETTINGS.get(name, {})}
         run = tune(path, drop=table.drop, out=out / name, time_limit=time_limit, **settings)
         _print(f"{name}, as published", run.path, PUBLISHED[name])
         print(COUNTS[name])

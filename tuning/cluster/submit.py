@@ -27,7 +27,7 @@ from ...datasets.files.locate import existing, is_remote, list_files
 from ...datasets.wording import printable
 from ..errors import RunError
 from ..storage.folder import RUNS, Run, RunRecord, check_usable, claimed, folder_name
-from ..study.loading import open_source
+from ..study.loading import load_study, open_source
 from ..study.own_modules import with_references
 from ..study.study import FILE_KEYS, Study, with_grids
 from .private_api import is_rays_own_log_line
@@ -35,6 +35,7 @@ from .remote import ARCHIVE_MARK
 from .session import environment
 
 PIECE_BYTES = 80 * 2**20  # Ray uploads at most 100 MiB for a job.
+LARGEST_CHECKED_BYTES = 2**29
 REMOTE = "python -m caretune.tuning.cluster.remote"
 
 
@@ -167,6 +168,21 @@ def _run_and_fetch(jobs: _Jobs, archive: Path, out: Path, flags: list[str]) -> N
     jobs.download(out)
 
 
+def _check_here(study: Study) -> None:
+    """Find mistakes and ask open questions before anything is sent.
+
+    A table in S3, or one too large for a laptop, is left to the head. Its job then ends with the same message.
+    """
+    tables = [table for table in (study.data, study.test) if table]
+    if any(map(is_remote, tables)):
+        return
+    size = sum(Path(part.path).stat().st_size for table in tables for part in list_files(table))
+    if size > LARGEST_CHECKED_BYTES:
+        open_source(study)
+    else:
+        load_study(study)[1].require_answers()
+
+
 def submit_run(
     study: Study, address: str, out: Path | None, time_limit: float | None, trials_per_gpu: int | None
 ) -> Run:
@@ -174,8 +190,7 @@ def submit_run(
         raise InputError("Name the table, and its outcome's column with --target or `target:`.")
     if not address.startswith(("http://", "https://")):
         raise InputError(f"--address {address}: give the dashboard's address, such as http://127.0.0.1:8265.")
-    if not is_remote(study.data):
-        open_source(study)  # A mistyped column is refused before anything is sent.
+    _check_here(study)
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         archive = Path(scratch) / "inputs.zip"

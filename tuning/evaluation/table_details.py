@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...datasets.cohort.rows import FlowStep
 from ...datasets.cohort.splits import SHIPPED
+from ...datasets.cohort.status import ColumnStatus
 from ...datasets.dataset import Dataset
 from ...datasets.preprocessing.encoding import Feature, missing_share
 from ...datasets.preprocessing.preparation import Preparation
@@ -79,12 +80,13 @@ def _hash_of_folds(dataset: Dataset) -> str:
     return digest([dataset.cohort.source.fingerprint, target.stratum_names, *(array.tobytes() for array in arrays)])
 
 
-def _missing_care(preparation: Preparation) -> MissingCareChoice:
+def _missing_care(preparation: Preparation, statuses: Mapping[str, ColumnStatus]) -> MissingCareChoice:
     return MissingCareChoice(
         method=preparation.care.method,
         max_column_missing=preparation.care.max_column_missing,
         top=preparation.care.top,
         max_row_missing=preparation.selection.max_row_missing,
+        selects_variables=ColumnStatus.NOT_SELECTED in statuses.values(),
         note=preparation.selection.note,
         comparison=preparation.comparison,
     )
@@ -118,11 +120,13 @@ def describe_table(dataset: Dataset, splits: Sequence[SplitData]) -> Details:
         strata=rows.target.stratum_names,
         patients=int(rows.patients.max()) + 1,
         notes=dataset.notes,
+        decisions=[decision.text for decision in dataset.decisions],
+        exclusions=rows.exclusion_notes(),
         cohort=candidates,
         flow=_flow(dataset, splits, candidates),
         columns=columns,
         picture=_picture(rows.frame, missing[cohort.predictors]),
-        missing_care=_missing_care(preparation),
+        missing_care=_missing_care(preparation, statuses),
         leaks=dataset.screen.leaks,
         strongest=[each for each in dataset.screen.strongest if each.column in features],
         warnings=dataset.screen.warnings,

@@ -75,6 +75,8 @@ class RunRecord:
         """There are none between two runs that were asked for alike, or that were resolved alike."""
         if self.identity is not None and self.identity == saved.identity:
             return []
+        if saved.identity is None:  # Format 1 asked no questions. This answer to one changes no result.
+            saved = RunRecord(None, {**saved.study, "not_leaks": self.study["not_leaks"]})
         return list(_differences(saved.study, self.study, self.defaults))
 
 
@@ -101,6 +103,13 @@ def default_folder(runs: Path, data_name: str, record: RunRecord) -> Path:
             if not record.differences_from(RunRecord.read(other)):
                 return other
     return named
+
+
+def is_complete_in_format_1(path: Path, record: RunRecord) -> bool:
+    if not (path / RUN_FILE).is_file() or not (path / SUMMARY).is_file():
+        return False
+    saved = RunRecord.read(path)
+    return saved.identity is None and read_json(path / SUMMARY)["complete"] and not record.differences_from(saved)
 
 
 def check_usable(path: Path) -> None:

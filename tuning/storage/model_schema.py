@@ -11,8 +11,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from ...datasets.cohort.eligibility import Clause, Rule
+from ...datasets.cohort.one_row import LongExport
 from ...datasets.new_data import Reader
-from ...datasets.parsing.survey import Column
+from ...datasets.parsing.column import Column
 from ...datasets.preprocessing.encoding import Encoder, Feature
 from ...datasets.settings import FirstValues, Reading
 from ...models.problem import Shape
@@ -33,6 +34,10 @@ class SavedColumn(Saved):
     day_first: bool
     grouped: bool = False
     fractions: bool = False
+    keeps_digits: bool = False
+    gaps: list[str] = []
+    value_labels: dict[str, str] = {}
+    pair: tuple[str, int] | None = None
 
     @classmethod
     def of(cls, column: Column) -> SavedColumn:
@@ -44,10 +49,26 @@ class SavedColumn(Saved):
             day_first=column.day_first,
             grouped=column.grouped,
             fractions=column.fractions,
+            keeps_digits=column.keeps_digits,
+            gaps=sorted(column.gaps),
+            value_labels=column.value_labels,
+            pair=column.pair,
         )
 
     def restore(self) -> Column:
-        return Column(self.name, self.read, self.decimal, self.unit, self.day_first, self.grouped, self.fractions)
+        return Column(
+            name=self.name,
+            read=self.read,
+            decimal=self.decimal,
+            unit=self.unit,
+            day_first=self.day_first,
+            grouped=self.grouped,
+            fractions=self.fractions,
+            keeps_digits=self.keeps_digits,
+            gaps=frozenset(self.gaps),
+            value_labels=self.value_labels,
+            pair=self.pair,
+        )
 
 
 class SavedClause(Saved):
@@ -71,6 +92,22 @@ class SavedRule(Saved):
         return Rule(self.text, [Clause(each.columns, each.test, each.value) for each in self.clauses])
 
 
+class SavedExport(Saved):
+    """The columns of a long export that say what each row is, and its baseline event."""
+
+    event: str | None
+    instrument: str | None
+    instance: str | None
+    baseline: str | None
+
+    @classmethod
+    def of(cls, export: LongExport) -> SavedExport:
+        return cls(event=export.event, instrument=export.instrument, instance=export.instance, baseline=export.baseline)
+
+    def restore(self) -> LongExport:
+        return LongExport(self.event, self.instrument, self.instance, self.baseline)
+
+
 class SavedReader(Saved):
     columns: list[SavedColumn]
     names: list[str]
@@ -79,10 +116,13 @@ class SavedReader(Saved):
     reading: dict[str, Any]
     """The study's keys for reading a file, as a study file has them."""
     identifier: SavedColumn | None
+    """That of the patient."""
     time: dict[str, Any] | None
     """Likewise, the study's `time`."""
     rules: list[SavedRule]
     written_once: bool = False
+    row_identifier: SavedColumn | None = None
+    export: SavedExport | None = None
 
     @classmethod
     def of(cls, reader: Reader) -> SavedReader:
@@ -92,7 +132,9 @@ class SavedReader(Saved):
             header=reader.header,
             target=reader.target,
             reading=reader.reading.model_dump(exclude_defaults=True),
-            identifier=SavedColumn.of(reader.identifier) if reader.identifier else None,
+            identifier=SavedColumn.of(reader.patient) if reader.patient else None,
+            row_identifier=SavedColumn.of(reader.row_identifier) if reader.row_identifier else None,
+            export=SavedExport.of(reader.export) if reader.export else None,
             time=reader.time.model_dump() if reader.time else None,
             rules=[SavedRule.of(rule) for rule in reader.rules],
             written_once=reader.written_once,
@@ -105,7 +147,9 @@ class SavedReader(Saved):
             header=self.header,
             target=self.target,
             reading=Reading(**self.reading),
-            identifier=self.identifier.restore() if self.identifier else None,
+            patient=self.identifier.restore() if self.identifier else None,
+            row_identifier=self.row_identifier.restore() if self.row_identifier else None,
+            export=self.export.restore() if self.export else None,
             time=FirstValues(**self.time) if self.time else None,
             rules=[rule.restore() for rule in self.rules],
             written_once=self.written_once,

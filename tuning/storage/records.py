@@ -152,6 +152,8 @@ class MissingCareChoice(Record):
     max_column_missing: float
     top: int
     max_row_missing: float
+    selects_variables: bool = False
+    """Whether it left out columns for predicting little, and not for being empty."""
     note: str
     comparison: list[PolicyRow]
 
@@ -194,6 +196,9 @@ class Details(Record):
     strata: list[str]
     patients: int
     notes: list[str]
+    decisions: list[str] = []
+    exclusions: list[str] = []
+    """These two are sentences of the Methods: how the table was read, and which rows were left out."""
     cohort: FlowRow
     """The rows that the study is about, and their candidate predictors."""
     flow: list[FlowRow]

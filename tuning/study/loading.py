@@ -7,6 +7,7 @@ import pandas as pd
 from ...datasets.dataset import Dataset, load_dataset
 from ...datasets.errors import InputError
 from ...datasets.files.blocks import Distribute
+from ...datasets.files.part import Hints
 from ...datasets.files.source import Source
 from ...datasets.parsing.table import with_exact_names
 from .grid import check_size
@@ -19,8 +20,12 @@ def open_source(study: Study, frame: pd.DataFrame | None = None) -> tuple[Study,
     data = study.data if frame is None else frame
     if data is None:
         raise InputError("The study names no table. Add `data: FILE`.")
-    expected_names = [study.target] if study.target and study.columns is None else []
-    source = Source(data, study, expected_names)
+    hints = (
+        Hints(names=[study.target] if study.target else [])
+        if study.columns is None
+        else Hints(width=len(study.columns))
+    )
+    source = Source(data, study, hints)
     return study.changed(**with_exact_names(study, source.names)), source
 
 
@@ -30,7 +35,10 @@ def load_study(
     test: pd.DataFrame | None = None,
     distribute: Distribute | None = None,
 ) -> tuple[Study, Dataset]:
-    """The study as it applies to its table, and that table. `frame` and `test` stand in for the study's files."""
+    """The study as it applies to its table, and that table. `frame` and `test` stand in for the study's files.
+
+    The table may have open questions. Whoever goes on to train must first call its `require_answers`.
+    """
     if study.target is None:
         raise InputError("Name the outcome's column, with --target or `target:`.")
     for grid in study.grids:

@@ -139,7 +139,7 @@ class Classes(Task):
 
     def _typed_labels(self) -> Array:
         """Whole numbers and booleans as themselves, which is what reading the written file would give."""
-        if all(re.fullmatch(r"-?\d{1,15}", label) for label in self.classes):
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,14}", label) for label in self.classes):
             return np.array(self.classes, dtype=np.int64)
         if set(self.classes) == {"True", "False"}:
             return np.array([label == "True" for label in self.classes])

@@ -20,7 +20,7 @@ def test_include(rules, query):
     rows = cohort_of(frame, target="outcome", include=rules).rows
     assert list(rows.frame.index - 1) == list(frame.query(query).index)
     assert rows.flow[-1].rows == len(rows.target.values)
-    assert rules[-1] in rows.flow[-1].title
+    assert rules[-1] in rows.flow[-2].title
 
 
 @pytest.mark.parametrize(

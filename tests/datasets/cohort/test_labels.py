@@ -38,10 +38,6 @@ def test_labels(cells, settings, classes, y):
     [
         (np.linspace(0, 1, 40), "continuous.*`labels:`"),
         (["a"] * 9, "a single class, 'a'"),
-        (["a", "b", "not done"], "may be a class.*unlabelled"),
-        (["Yes", "No", "Unknown"], "'unknown' may be a class.*unlabelled"),
-        (["positive", "negative", "pending"], "'pending' may be a class.*unlabelled"),
-        (["1", "0", "-"], "'-' may be a class.*unlabelled"),
         (["0", "1", "2/14/2020"], "dates.*<date>"),
     ],
 )
@@ -56,3 +52,35 @@ def test_a_class_too_small_for_the_folds_is_named():
     with pytest.raises(InputError, match="Class 'rare' has 2 patients.*`labels:`"):
         dataset_of(frame)
     assert len(dataset_of(frame, unlabelled="rare").rows.target.values) == 298
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["dead", "alive", "not done"], ["Yes", "No", "Unknown"], ["positive", "negative", "pending"], ["1", "0", "-"]],
+)
+def test_a_word_that_may_mean_no_label_is_a_question(cells):
+    (question,) = labelled(cells).questions
+    without, as_a_class = (labelled(cells, **answer.settings) for answer in question.answers)
+    assert (len(without.labels.classes), without.questions) == (2, [])
+    assert (len(as_a_class.labels.classes), as_a_class.questions) == (3, [])
+
+
+def test_many_rows_without_a_label_are_a_question():
+    cells = ["1"] * 41 + ["0"] * 18 + [None] * 41
+    (question,) = labelled(cells).questions
+    assert "41 of 100 rows (41%)" in question.asks
+    left_out, as_no_event = (labelled(cells, **answer.settings) for answer in question.answers)
+    assert (len(left_out.rows), left_out.questions) == (59, [])
+    assert "leaves 59 of 100 rows" in " ".join(left_out.notes)
+    assert (as_no_event.rows.target.values.mean(), as_no_event.questions) == (0.41, [])
+    assert not labelled(cells[:64]).questions
+
+
+def test_redcaps_codes_for_a_gap_are_gaps():
+    table = patients().assign(outcome=lambda t: (t.outcome == "yes") * 1, ecog=np.arange(300) % 4).astype(object)
+    table.loc[:8, "outcome"] = "UNK"
+    table.loc[20:79, ["age", "ecog"]] = np.tile(["UNK", "NASK", "NI"], 40).reshape(60, 2)
+    cohort = cohort_of(table, target="outcome")
+    assert (cohort.labels.classes, len(cohort.rows), cohort.questions) == (["0", "1"], 291, [])
+    assert [cohort.table.kinds[name] for name in ("age", "ecog")] == ["number", "number"]
+    assert cohort.table.frame[["age", "ecog"]].isna().sum().tolist() == [60, 60]

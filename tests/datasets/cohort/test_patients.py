@@ -7,8 +7,8 @@ from caretune.datasets import InputError
 
 
 def test_repeated_patients_stop_the_run_and_show_both_settings():
-    with pytest.raises(InputError, match=r"(?s)'patient_id' repeats.*time: .*rows: all"):
-        dataset_of(visits()[0])
+    with pytest.raises(InputError, match=r"(?s)'patient_id' repeats.*rows: all.*time="):
+        dataset_of(visits()[0]).require_answers()
 
 
 @pytest.mark.parametrize("written_once", [False, True])
@@ -28,12 +28,12 @@ def test_time_takes_each_columns_first_value_within_the_window(written_once):
 def test_a_repeating_number_that_is_named_as_an_identifier_groups_the_rows(name):
     frame = visits()[0].rename(columns={"patient_id": name})
     frame[name] = pd.factorize(frame[name])[0] * 13
-    assert cohort_of(frame.assign(id=np.arange(len(frame))), target="outcome").identifier == name
+    assert cohort_of(frame.assign(id=np.arange(len(frame))), target="outcome").identity.patient == name
 
 
 def test_diagnosis_codes_are_not_patients():
     cohort = cohort_of(patients().assign(tumour=[f"C{100 + 17 * (i % 30)}" for i in range(300)]), target="outcome")
-    assert cohort.identifier == "patient_id"
+    assert cohort.identity.patient == "patient_id"
     assert "tumour" in cohort.predictors
 
 
@@ -54,9 +54,9 @@ def three_visits(name, identifiers, seed=0):
 )
 def test_repeated_patients_are_found_however_they_are_written(name, identifiers, seed):
     cohort = cohort_of(three_visits(name, identifiers, seed), target="outcome")
-    assert cohort.identifier == name
+    assert cohort.identity.patient == name
     assert name not in cohort.predictors
-    assert cohort.undecided
+    assert cohort.questions
     assert np.bincount(cohort.rows.patients).tolist() == [3] * 120
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import dataset_of, patients, visits
+from support import dataset_of, patients, straddles, visits
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -36,3 +36,21 @@ def test_whole_sites_or_the_latest_dates_are_held_out():
     (split,) = dataset_of(frame, date="seen").splits
     assert frame.seen[split.test].min() > frame.seen[split.development].max()
     assert len(split.test) == 90
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_development_row_is_from_a_held_out_site_or_after_the_cut(seed):
+    random = np.random.default_rng(seed)
+    table = patients(900, seed).assign(
+        patient_id=random.integers(600, size=900),
+        clinic=random.choice(list("UVWXYZ"), 900),
+        seen=random.normal(size=900),
+    )
+    by_site = dataset_of(table, rows="all", site="clinic")
+    for split in by_site.splits[1:]:
+        assert set(table.clinic[split.development]).isdisjoint(table.clinic[split.test])
+    by_date = dataset_of(table, rows="all", date="seen")
+    (split,) = by_date.splits
+    assert table.seen[split.development].max() < table.seen[split.test].min()
+    assert not straddles(by_site, table.patient_id)
+    assert not straddles(by_date, table.patient_id)

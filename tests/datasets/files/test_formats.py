@@ -12,7 +12,7 @@ from moto.server import ThreadedMotoServer
 from support import cohort_of, patients, read, reader_of
 
 from caretune.datasets import InputError
-from caretune.datasets.files import delimited
+from caretune.datasets.files import text_rows
 from caretune.datasets.parsing.table import read_table
 from caretune.tuning.cluster.ray_data import RayBlocks
 from caretune.tuning.study.loading import open_source
@@ -129,7 +129,7 @@ def test_s3(monkeypatch):
 
 
 def test_what_first_appears_after_the_first_mebibyte_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2**18)
+    monkeypatch.setattr(text_rows, "BLOCK_BYTES", 2**18)
     early = "".join(
         f"{i % 90};;{i % 7};ward a\n" + ";" * (i % 50_000 == 7) * 5 + "\n" * (i % 50_000 == 7) for i in range(120_000)
     )

@@ -117,6 +117,6 @@ def test_a_remark_is_counted_and_not_quoted_and_a_power_is_no_digit():
 def test_a_code_for_a_gap_is_pointed_out_and_a_duration_is_days():
     table = pd.DataFrame({"crp": [*np.arange(30) / 4, -999], "stay": pd.to_timedelta(np.arange(31) * 12, unit="h")})
     cohort = cohort_of(table)
-    assert "`missing: [-999]`" in cohort.notes[0]
+    assert "`missing: {crp: [-999]}`" in cohort.notes[0]
     assert cohort.table.frame.stay[3] == 1.5
     assert not cohort_of(table, missing=[-999]).notes

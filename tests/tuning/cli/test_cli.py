@@ -11,6 +11,7 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+import yaml
 from support import HALVED, ROOT, SMALL, caretune, patients, real, write_study
 
 from caretune.datasets import InputError
@@ -93,6 +94,10 @@ def test_inspect_needs_no_ray_and_writes_a_study_that_runs(tmp_path):
     assert found["columns"][2] == crp
     assert not loaded(done, "ray")
     assert found["classes"] == table.outcome.value_counts().to_dict()
+    assert [question["answers"][0]["settings"] for question in found["questions"]] == [{"drop": ["copy"]}]
+    starter = tmp_path / "s.yaml"
+    assert "drop" not in yaml.safe_load(starter.read_text())
+    starter.write_text(starter.read_text().replace("# drop: [copy]", "drop: [copy]"))
     plan = caretune("run", "s.yaml", "--dry-run", cwd=tmp_path).stdout
     assert "'crp'" in plan
     assert "'copy'" not in plan
@@ -131,13 +136,17 @@ def test_the_papers_feature_counts(tmp_path):
     assert "does not follow" in shown
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_and_code_run(tmp_path):
     """All but `make`, which is what runs this, on a stand-in for its table."""
     readme = (ROOT / "README.md").read_text()
+    table = patients(600).rename(columns={"outcome": "Biopsy"})
+    table = table.assign(**dict.fromkeys(["Schiller", "Hinselmann", "Citology"], table.Biopsy))
     for name in ("cervical.csv", "new_patients.csv"):
-        patients(600).rename(columns={"outcome": "Biopsy"}).to_csv(tmp_path / name, index=False)
+        table.to_csv(tmp_path / name, index=False)
     commands = re.findall(r"(?m)^(?:\$ )?caretune (.*?)(?: +#.*)?$", readme)
-    shown = "".join(caretune(*shlex.split(command), cwd=tmp_path).stdout for command in commands)
+    assert "has 1 question" in caretune(*shlex.split(commands[0]), cwd=tmp_path, status=2).stderr
+    shown = "".join(caretune(*shlex.split(command), cwd=tmp_path).stdout for command in commands[1:])
     assert len(commands) >= 3
     assert "better than chance" in shown
     assert (tmp_path / "risks.csv").exists()

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shutil
@@ -50,15 +51,23 @@ def test_neither_the_report_nor_the_model_holds_anything_of_one_patient(run):
         assert not re.search(r"telltale|p0000|98765\.|9\.877e|team \d", text), name
 
 
-def test_the_methods_say_what_was_done(binary, nested):
-    def methods(result):
-        return " ".join((result.path / "report.html").read_text().split('class="methods">')[1].split())
+def methods(result):
+    return " ".join(html.unescape((result.path / "report.html").read_text().split('class="methods">')[1]).split())
 
+
+def test_the_methods_give_the_exclusions_and_call_variable_selection_by_its_name(run):
+    table = patients().assign(outcome=lambda t: t.outcome.mask(t.index % 3 == 0))
+    care = {"method": "importance", "top": 2}
+    text = methods(run(table, unlabelled="<empty>", drop="ward", missing_care=care, models={"logistic": {"c": 1}}))
+    assert "'With a label' leaves 200 of 300 rows" in text
+    assert "The authors left out 'ward'." in text
+    assert "which is variable selection" in text
+
+
+def test_the_methods_say_what_was_done(binary, nested):
     events = (patients(500).outcome == "yes").sum()
-    assert (
-        f"from 5 candidate predictors in 500 rows ({events} with the outcome “yes”). A stratified random 30%"
-        in methods(binary)
-    )
+    assert f"from 5 candidate predictors in 500 rows ({events} with the outcome “yes”)." in methods(binary)
+    assert "The event was 'yes', as the labels say. A stratified random 30%" in methods(binary)
     assert f"We searched {len(binary.trials)} configurations" in methods(binary)
     assert "nested cross-validation, with 5 stratified outer folds:" in methods(nested)
     assert "widened by √2" in methods(nested)
@@ -117,7 +126,7 @@ def test_a_tables_text_stays_text(run, tmp_path, capsys):
         patient_id="@" + table.patient_id,
         again=table.outcome,
     )
-    result = run(table.rename(columns={"again": "[/x]\x1b[2J"}), subgroups=name)
+    result = run(table.rename(columns={"again": "[/x]\x1b[2J"}), subgroups=name, positive="=1+1", not_leaks="all")
     page = (result.path / "report.html").read_text()
     assert "<script" not in page
     assert "<b>no" not in page

@@ -91,6 +91,7 @@ PLANNED = {
     "time.column": (VISITS, "age"),
     "time.window": (VISITS, 0),
     "rows": ({"group": "visit"}, "all"),
+    "outcome_event": ({"data": "events.csv", "outcome_event": "day_30"}, "day_90"),
     "validation": ({}, "nested"),
     "site": ({"validation": "auto"}, "ward"),
     "date": ({"validation": "auto"}, "day"),
@@ -130,12 +131,14 @@ def planned(settings):
     """All that the settings decide before training, and none of the settings themselves."""
     try:
         study, dataset = load_study(make_study(None, settings))
+        questions = [question.asks for question in dataset.cohort.questions]
     except InputError:
         return "refused"
     preparation = prepare(dataset.rows, dataset.splits[0], dataset.cohort.predictors, study)
     forecast = searcher_for(plan_for(study, dataset)).forecast()
     return repr(
         (
+            questions,
             dataset.rows.target.classes,
             dataset.rows.target.values.tolist(),
             [(split.test.tolist(), split.fold.tolist()) for split in dataset.splits],
@@ -165,6 +168,8 @@ def test_each_key_changes_the_plan(key, tmp_path, monkeypatch):
     with pd.ExcelWriter("book.xlsx") as book:
         for sheet, table in zip("ab", tables if key == "sheet" else [pd.DataFrame()]):
             table.to_excel(book, sheet_name=sheet, index=False)
+    events = [table.assign(redcap_event_name=f"day_{day}_arm_1") for day, table in zip((30, 90), tables)]
+    pd.concat(events).assign(patient_id=np.tile(range(200), 2)).to_csv("events.csv", index=False)
     Path("two-ways.csv").write_text("age,outcome;x\n" + "".join(f"{i},{i % 2};{i % 3 // 2}\n" for i in range(200)))
     names, *lines = Path("cohort.csv").read_text().splitlines(keepends=True)
     Path("two-headers.csv").write_text("".join([names, names.replace("age", "years"), *lines]))

@@ -1,0 +1,111 @@
+"""Decides which of two labels is the event: the class whose risk is predicted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..cells import NO, YES, key, natural_order
+from ..decisions import Answer, Decision, Question
+from ..errors import InputError
+from ..parsing.column import Column
+from ..settings import TableSettings
+from ..wording import counted, suggestion
+
+RARE_SHARE = 0.25  # A class with fewer of the rows than this is what a prediction is for.
+
+# A letter or a number says yes or no only beside its opposite: `F` may be female, and `1` beside `2` may be either.
+OPPOSITES = (("1", "0"), ("1", "-1"), ("y", "n"), ("t", "f"), ("+", "-"))
+EVENT_WORDS = frozenset(
+    {word for word in YES if len(word) > 1}
+    | {"checked", "sim", "si", "sí", "oui", "ja"}
+    | {"dead", "died", "death", "deceased", "expired", "malignant", "case", "event"}
+)
+NON_EVENT_WORDS = frozenset(
+    {word for word in NO if len(word) > 1}
+    | {"unchecked", "não", "nao", "non", "nein"}
+    | {"alive", "lived", "living", "survived", "survivor", "benign", "control", "censored", "healthy", "normal"}
+)
+_NEGATIONS = ("no", "not", "non", "un", "without")
+_CODE_AND_WORDS = re.compile(r"(-?\d+)[ :.,=)-]+(\D.*)")  # Such as `0_no`, whose key is `0 no`.
+
+
+@dataclass(frozen=True)
+class Event:
+    label: str
+    decision: Decision | None = None
+    question: Question | None = None
+    """While this is open, `label` is the rarer class."""
+
+
+def _words(label: str) -> str:
+    coded = _CODE_AND_WORDS.fullmatch(key(label))
+    return coded[2].strip() if coded else key(label)
+
+
+def _code(label: str, column: Column) -> str:
+    """The number under a value label, or before the words, or else the label itself."""
+    for code, value_label in column.value_labels.items():
+        if key(value_label) == key(label):
+            return code
+    coded = _CODE_AND_WORDS.fullmatch(key(label))
+    return coded[1] if coded else key(label)
+
+
+def _says_so(label: str, other: str) -> bool:
+    """Whether the words show that `label` is the event and `other` is not."""
+    ours, theirs = _words(label), _words(other)
+    if ours in NON_EVENT_WORDS or theirs in EVENT_WORDS:
+        return False
+    if ours in EVENT_WORDS or theirs in NON_EVENT_WORDS:
+        return True
+    letters = re.sub(r"\W", "", theirs)
+    return any(letters == negation + re.sub(r"\W", "", ours) for negation in _NEGATIONS)
+
+
+def _evident(counts: Mapping[str, int], column: Column) -> tuple[str, str] | None:
+    """The event and the reason, if there is one."""
+    one, other = counts
+    either_way = ((one, other), (other, one))
+    for label, rest in either_way:
+        if _says_so(label, rest):
+            return label, "as the labels say"
+    for label, rest in either_way:
+        codes = (_code(label, column), _code(rest, column))
+        if codes in OPPOSITES:
+            return label, "as the labels say" if codes[0] == key(label) else f"as its code is {codes[0]}"
+    for label in counts:
+        if counts[label] < RARE_SHARE * sum(counts.values()):
+            return label, "as under a quarter of the rows have it"
+    return None
+
+
+def _question(counts: Mapping[str, int], settings: TableSettings) -> Question:
+    labels = sorted(counts, key=natural_order)
+    return Question(
+        asks=f"Which label of {settings.target!r} is the event that you want to predict?",
+        seen=(
+            f"It has {' and '.join(f'{label!r} in ' + counted(counts[label], 'row') for label in labels)}. "
+            "Neither label says that it is the event, and neither is rare."
+        ),
+        matters=(
+            "Every risk, the threshold, the sensitivity and the precision are those of the event. With the wrong "
+            "label, they would all describe the opposite outcome."
+        ),
+        answers=[Answer.adding(f"The event is {label!r}.", settings, positive=label) for label in labels],
+    )
+
+
+def find_event(counts: Mapping[str, int], column: Column, settings: TableSettings) -> Event:
+    """`counts` has the rows of each of the two classes."""
+    if settings.positive is not None:
+        for label in counts:
+            if key(label) == key(settings.positive) == column.answer(label) or label == column.shown(settings.positive):
+                return Event(label, Decision(f"The event was {label!r}, as the study states.", stated=True))
+        raise InputError(f"positive: there is no class {settings.positive!r}. {suggestion(settings.positive, counts)}")
+    if evident := _evident(counts, column):
+        label, reason = evident
+        return Event(label, Decision(f"The event was {label!r}, {reason}.", stated=False))
+    rarer = min(sorted(counts, key=natural_order, reverse=True), key=lambda label: counts[label])
+    return Event(rarer, question=_question(counts, settings))
