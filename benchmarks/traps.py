@@ -20,12 +20,13 @@ from caretune.tuning.study.study import make_study
 
 PLANTED = "q1"
 MOST_PATIENTS = 600
+SPLIT_SEEDS = 3  # On tables this small, the luck of one split moves an AUC by several hundredths.
 KEPT_TOGETHER = 0.95  # A trap of rows is caught if so many of the repeated rows are with their first.
 # A forest learns single rows by heart, so it gains the most from a trap.
 SEARCH = {
-    "models": {"extra_trees": {"trees": 50, "min_samples_leaf": 1}},
+    "models": {"extra_trees": {"trees": 30, "min_samples_leaf": 1}},
     "validation": "nested",
-    "folds": 3,
+    "folds": 2,
     "missing_care": {"method": "threshold", "max_column_missing": 0.99, "max_row_missing": 1},
 }
 
@@ -44,7 +45,7 @@ def visits(table, random):
 
 def numbered_visits(table, random):
     rows, person = visits(table, random)
-    return rows.assign(**{PLANTED: random.choice(90_000, len(table), replace=False)[person]}), person
+    return rows.copy().assign(**{PLANTED: random.choice(90_000, len(table), replace=False)[person]}), person
 
 
 def oversampled(table, random):
@@ -88,8 +89,12 @@ def load(table, **settings):
 
 def auc_with(study, dataset, patients):
     rows = replace(dataset.rows, patients=pd.factorize(patients)[0])
-    dataset = replace(dataset, cohort=replace(dataset.cohort, rows=rows), splits=make_splits(rows, study, "nested"))
-    return held_out_of(fit_here(study, dataset)).scores()["auc"]
+    aucs = []
+    for seed in range(SPLIT_SEEDS):
+        splits = make_splits(rows, study.changed(seed=seed), "nested")
+        split_anew = replace(dataset, cohort=replace(dataset.cohort, rows=rows), splits=splits)
+        aucs.append(held_out_of(fit_here(study, split_anew)).scores()["auc"])
+    return np.mean(aucs)
 
 
 def try_rows(table, trap, seed):
@@ -116,9 +121,11 @@ def try_column(table, trap, seed):
     return is_asked_about(COLUMN_TRAPS[trap](table, np.random.default_rng(seed)), PLANTED)
 
 
-def has_a_question(table):
+def has_a_false_alarm(table):
+    """A question, or a column or look-alike rows that were taken for patients."""
     dataset = load(table)[1]
-    return bool(questions_of(dataset.cohort, dataset.screen))
+    found_patients = any("were identified" in each.text or "were taken" in each.text for each in dataset.decisions)
+    return found_patients or bool(questions_of(dataset.cohort, dataset.screen))
 
 
 def counted(by_name):
@@ -140,7 +147,10 @@ def planted_rows(args, pool, tables):
 
 
 def unplanted_rows(title, clean, followed):
-    yield [f"{title}: clean tables with a question", *counted({name: has_a_question(t) for name, t in clean.items()})]
+    yield [
+        f"{title}: clean tables with a false alarm",
+        *counted({name: has_a_false_alarm(t) for name, t in clean.items()}),
+    ]
     for how, name_of in (("under their own names", lambda time: time), ("under a meaningless name", lambda _: PLANTED)):
         asked = {
             name: is_asked_about(table.rename(columns={time: name_of(time)}), name_of(time))

@@ -21,12 +21,14 @@ VERY_RARE_TWINS = 0.05  # Among rows as rare as this, a few twins tell, as a car
 FEWEST_TWINNED = 5
 ROWS_SEARCHED_FOR_NEAR_TWINS = 20_000
 MARGIN_OVER_CHANCE = 4
+MARGIN_OVER_OTHERS = 3
 AGREEING_SHARE = 0.9  # Chance twins often differ in their outcome, and copies do not.
 
 
 def row_hashes(frame: pd.DataFrame) -> pd.Series:
-    single = frame.astype(dict.fromkeys(frame.select_dtypes("number"), "float32"))  # A large table is held so.
-    return pd.util.hash_pandas_object(single, index=False)
+    numbers = frame.select_dtypes("number")
+    single = pd.DataFrame(numbers.to_numpy(np.float32), frame.index)  # A large table is held so.
+    return pd.util.hash_pandas_object(pd.concat([single, frame.drop(columns=numbers.columns)], axis=1), index=False)
 
 
 def _rarity(distinct: pd.DataFrame) -> tuple[Array, Array]:
@@ -58,37 +60,66 @@ def _most_near_twins(distinct: pd.DataFrame, rare: Array) -> int:
     return round(most * rare.sum() / len(searched))
 
 
-def _beyond_chance(distinct: pd.DataFrame, strata: Array, has_twin: Array, agrees: Array) -> Array:
-    """Which of the distinct rows have twins that chance cannot explain."""
-    own_values, twins_by_chance = _rarity(distinct)
+def _is_oversampled(own: Array, rare: Array, has_twin: Array, twins_by_chance: Array, agrees: Array) -> bool:
+    """Whether far more of one outcome's rare rows have a twin than chance would give.
 
-    def are_too_many(rare: Array, least: float) -> bool:
-        twinned = rare & has_twin
-        needed = max(FEWEST_TWINNED, least, MARGIN_OVER_CHANCE * twins_by_chance[rare].sum())
-        return bool(twinned.sum() >= needed and agrees[twinned].mean() >= AGREEING_SHARE)
+    Real columns depend on one another, which gives twins too. But those often differ in their outcome, and are about
+    as common in the other outcomes.
+    """
+    twinned = own & rare & has_twin
+    by_chance = twins_by_chance[own & rare].sum()
+    if twinned.sum() < max(FEWEST_TWINNED, TWINNED_SHARE * (own & rare).sum()):
+        return False
+    share_in_others = ((~own & rare & has_twin).sum() + 1) / ((~own & rare).sum() + 1)
+    exceeds_the_others = has_twin[own & rare].mean() >= MARGIN_OVER_OTHERS * share_in_others
+    exceeds_chance = twinned.sum() >= MARGIN_OVER_CHANCE * by_chance and agrees[twinned].mean() >= AGREEING_SHARE
+    return bool(exceeds_chance or (exceeds_the_others and twinned.sum() >= MARGIN_OVER_OTHERS * by_chance))
 
-    copied: Array = own_values >= FEWEST_OWN_VALUES
-    for stratum in np.unique(strata):
-        rare = (strata == stratum) & (twins_by_chance < RARE_TWINS)
-        if are_too_many(rare, TWINNED_SHARE * rare.sum()):
-            copied |= rare
-    rare = twins_by_chance < VERY_RARE_TWINS
-    if are_too_many(rare, 0) and are_too_many(rare, MARGIN_OVER_CHANCE * _most_near_twins(distinct, rare)):
-        copied |= rare
-    return copied
+
+def _were_entered_twice(distinct: pd.DataFrame, very_rare: Array, has_twin: Array, twins_by_chance: Array) -> bool:
+    twinned = (very_rare & has_twin).sum()
+    if twinned < max(FEWEST_TWINNED, MARGIN_OVER_CHANCE * twins_by_chance[very_rare].sum()):
+        return False
+    return bool(twinned >= MARGIN_OVER_CHANCE * _most_near_twins(distinct, very_rare))
+
+
+def groups_where(counts: Array, groups: Array) -> Array:
+    """The `groups` among the rows for which they count. Every other row is alone."""
+    numbers: Array = pd.factorize(np.where(counts, -1 - groups, np.arange(len(groups))))[0]
+    return numbers
 
 
 def copy_groups(frame: pd.DataFrame, strata: Array) -> Array:
     """For each row, a number that it shares with its copies alone. The numbers count from 0, in order."""
-    groups = pd.factorize(row_hashes(frame))[0]
-    has_twin = np.bincount(groups) > 1
+    values = pd.factorize(row_hashes(frame))[0]
+    has_twin = np.bincount(values) > 1
     if not has_twin.any():
         return np.arange(len(frame))
-    first_rows = np.unique(groups, return_index=True)[1]
-    agrees = (pd.Series(strata).groupby(groups).nunique() == 1).to_numpy()
-    copied = _beyond_chance(frame.iloc[first_rows], strata[first_rows], has_twin, agrees)
-    numbers: Array = pd.factorize(np.where(copied[groups], -1 - groups, np.arange(len(frame))))[0]
-    return numbers
+    distinct = frame.iloc[np.unique(values, return_index=True)[1]]
+    own_values, twins_by_chance = _rarity(distinct)
+    agrees = (pd.Series(strata).groupby(values).nunique() == 1).to_numpy()
+    copied = own_values >= FEWEST_OWN_VALUES
+    very_rare = twins_by_chance < VERY_RARE_TWINS
+    if _were_entered_twice(distinct, very_rare, has_twin & agrees, twins_by_chance):
+        copied |= very_rare
+
+    # In an oversampled outcome, no twin can be told from a copy, so all of its equal rows stay together.
+    cases = pd.factorize(values * (strata.max() + 1) + strata)[0]
+    first_rows = np.unique(cases, return_index=True)[1]
+    case_has_twin = np.bincount(cases) > 1
+    case_chance = twins_by_chance[values[first_rows]]
+    oversampled = [
+        stratum
+        for stratum in np.unique(strata)
+        if _is_oversampled(
+            strata[first_rows] == stratum,
+            case_chance < RARE_TWINS,
+            case_has_twin,
+            case_chance,
+            agrees[values[first_rows]],
+        )
+    ]
+    return joined(groups_where(copied[values], values), groups_where(np.isin(strata, oversampled), cases))
 
 
 def joined(*groupings: Array) -> Array:

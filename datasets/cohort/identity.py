@@ -18,8 +18,18 @@ from ..parsing.names import names_a_patient, names_a_person, names_a_record
 from ..parsing.table import Table
 from ..settings import TableSettings
 from ..wording import listed
-from .agreement import CONSTANT_SHARE, EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome, codes_of, pairs_of
+from .agreement import (
+    CONSTANT_SHARE,
+    EMPTY,
+    MOST_COLUMNS,
+    SMALL_GROUPS,
+    CodedColumns,
+    coded_outcome,
+    codes_of,
+    pairs_of,
+)
 from .copies import row_hashes
+from .look_alikes import TRAIT_KAPPA, find_look_alikes
 from .patients import MANY_BLANKS, is_written_once, may_be_written_once
 
 ROWS_SEARCHED = 20_000
@@ -27,6 +37,9 @@ FEWEST_GROUPS = 20
 LARGEST_GROUP_SHARE = 0.1  # A value that a tenth of the rows have is a common answer, and no patient.
 FEWEST_KNOWN = 0.6  # An identifier is on most rows.
 NEARLY_UNIQUE = 1.25  # An identifier with so few rows a value has a few repeats, too few to give any evidence.
+FOLLOWING_CORRELATION = 0.98
+LAST_COLUMNS_SEARCHED = 20
+MUCH_FINER = 1.2
 # How strongly the outcome must agree within the groups to count: beside other evidence, and on its own.
 OUTCOME_KAPPA = 0.1
 OUTCOME_KAPPA_ALONE = 0.4
@@ -93,6 +106,16 @@ def _could_identify(cells: pd.Series) -> bool:
     return not pd.api.types.is_float_dtype(cells) or not (cells.to_numpy() % 1 > 0).any()
 
 
+def _is_words(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype) and not cells.cat.categories.str.contains(r"\d").any()
+
+
+def _follows(codes: Array, groups: Array) -> bool:
+    """Whether a column rises or falls with the one that makes the groups, as a measure does in another unit."""
+    known = (codes != EMPTY) & (groups != EMPTY)
+    return bool(abs(np.corrcoef(codes[known], groups[known])[0, 1]) >= FOLLOWING_CORRELATION)
+
+
 def _groupings(table: Table, candidates: Sequence[str], target: str | None, strata: Array) -> Iterator[_Grouping]:
     frame = table.frame.iloc[:ROWS_SEARCHED]
     # Copies of a row agree in everything, which would make each of its measures look like an identifier.
@@ -112,12 +135,14 @@ def _groupings(table: Table, candidates: Sequence[str], target: str | None, stra
             continue
         pairs = pairs_of(groups)
         within = columns.agreement(*pairs)
-        is_trait = within.beyond_chance(kappa=0) & (within.rate >= CONSTANT_SHARE) & (np.array(columns.names) != name)
+        is_trait = within.beyond_chance(TRAIT_KAPPA) & (within.rate >= CONSTANT_SHARE)
+        for column in np.flatnonzero(is_trait):
+            is_trait[column] = not _follows(columns.codes[:, column], groups)
         of_outcome = outcome.agreement(*pairs)
         yield _Grouping(
             name=name,
             is_identifier=table.kinds[name] == "identifier",
-            is_words=not frame[name].drop_duplicates().astype(str).str.contains(r"\d").any(),
+            is_words=_is_words(frame[name]),
             groups=len(sizes),
             mean_size=float(sizes.mean()),
             traits=[trait for trait, is_one in zip(columns.names, is_trait) if is_one],
@@ -165,10 +190,13 @@ def _by_structure(table: Table, settings: TableSettings, strata: Array, has_uniq
     """The likeliest grouping. Beside a patient identifier that never repeats, one counts only if it could flatter."""
     decided = {settings.target, settings.site, settings.date, settings.time and settings.time.column}
     decided |= {name for name, kind in settings.kinds.items() if kind != "identifier"}
+    names = list(table.kinds)
+    at_either_end = {*names[:MOST_COLUMNS], *names[-LAST_COLUMNS_SEARCHED:]}  # A wide table's middle is measures.
     candidates = [
         name
         for name, kind in table.kinds.items()
-        if (kind in ("identifier", "number", "category") or names_a_person(name)) and name not in decided
+        if name not in decided
+        and (kind == "identifier" or names_a_person(name) or (kind in ("number", "category") and name in at_either_end))
     ]
     plausible = [
         grouping
@@ -176,6 +204,18 @@ def _by_structure(table: Table, settings: TableSettings, strata: Array, has_uniq
         if grouping.is_possible or (grouping.is_evident and not has_unique_patient)
     ]
     return max(plausible, key=lambda each: (each.is_evident, each.is_identifier, each.evidence), default=None)
+
+
+def _is_only_a_trait(grouping: _Grouping, table: Table, target: str | None, strata: Array) -> bool:
+    """Whether it is a measure that a patient's rows share, and other columns tell the patients apart more finely."""
+    if grouping.is_identifier:
+        return False
+    measures = [name for name, kind in table.kinds.items() if kind in ("number", "category") and name != target]
+    look_alikes = find_look_alikes(table.frame[measures], strata)
+    if look_alikes is None:
+        return False
+    known = table.frame[grouping.name].notna().to_numpy()
+    return len(np.unique(look_alikes.groups[known])) >= MUCH_FINER * table.frame[grouping.name].nunique()
 
 
 def _by_name_alone(frame: pd.DataFrame, repeating: Sequence[str], *, study_expects_repeats: bool) -> str | None:
@@ -218,6 +258,6 @@ def find_identity(table: Table, settings: TableSettings, strata: Array) -> Ident
     expects_repeats = bool(settings.time or settings.rows) and not has_unique_patient
     if not has_unique_patient and (name := _by_name_alone(frame, repeating, study_expects_repeats=expects_repeats)):
         return settled(name, "as the one identifier that repeats")
-    if grouping:
+    if grouping and not _is_only_a_trait(grouping, table, settings.target, strata):
         return Identity(grouping.name, False, row_identifier, question=_question(grouping, table, settings))
     return Identity(row_identifier, False, row_identifier)

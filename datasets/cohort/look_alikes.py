@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..arrays import Array
 from .agreement import EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome
-from .copies import row_hashes
+from .copies import groups_where, joined, row_hashes
 
 ROWS_SEARCHED = 20_000
 RAREST_START = 0.1  # A search starts only from a column whose cells are equal by chance less often than this.
@@ -23,6 +23,7 @@ LEAST_LIFT = 2  # A column joins the key if it agrees so many times as often as 
 NEARLY_ALWAYS_KAPPA = 0.5
 CHANCE_PAIRS_ALLOWED = 0.1  # The key is long enough once chance explains only this share of its equal pairs.
 OUTCOME_KAPPA = 0.15
+TRAIT_KAPPA = 0.7  # A constant column falls short of 1, since some rows share the key by chance.
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,11 @@ def find_look_alikes(frame: pd.DataFrame, strata: Array) -> LookAlikes | None:
                 best_evidence = of_outcome.evidence[0]
     if not best_key:
         return None
+    within = columns.agreement_within(_groups_by(columns, best_key))
     names = [columns.names[column] for column in sorted(best_key)]
-    groups = pd.factorize(row_hashes(frame[names]))[0]
-    has_a_gap = frame[names].isna().any(axis=1).to_numpy()
-    return LookAlikes(names, pd.factorize(np.where(has_a_gap, -1 - np.arange(len(frame)), groups))[0])
+    traits = [name for name, is_trait in zip(columns.names, within.kappa >= TRAIT_KAPPA) if is_trait]
+    by_key = groups_where(frame[names].notna().all(axis=1).to_numpy(), pd.factorize(row_hashes(frame[names]))[0])
+    # A row with a gap in the key is known by all the columns that the key has shown to be constant.
+    by_traits = pd.factorize(row_hashes(frame[traits]))[0]
+    is_telling = np.bincount(by_traits)[by_traits] <= SMALL_GROUPS
+    return LookAlikes(names, joined(by_key, groups_where(is_telling, by_traits)))

@@ -43,3 +43,11 @@ def test_patients_entered_again_stay_together_though_an_identifier_repeats(seed)
     assert not straddles(dataset, table.index)
     assert not straddles(dataset, identifiers)
     assert dataset.rows.patients.max() + 1 == 499
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_oversampling_is_seen_in_a_table_where_many_rows_are_equal_by_chance(seed):
+    table = laboratory(600, seed, decimals=-1).iloc[:, 1:]
+    assert cohort_of(table, target="outcome").rows.patients.max() + 1 == 600
+    table = table.loc[table.index.repeat(np.where(table.outcome, 10, 1))]
+    assert not straddles(dataset_of(table), table.index)

@@ -92,3 +92,10 @@ def test_patients_whose_numbers_differ_only_in_a_zero_are_two(tmp_path):
     path = written(tmp_path, patients(200).assign(patient_id=identifiers))
     assert cohort_of(path, target="outcome", group="patient_id").rows.patients.max() + 1 == 200
     assert cohort_of(path, target="outcome").rows.patients.max() + 1 == 200
+
+
+def test_a_measure_is_no_patient_though_other_columns_are_worked_out_from_it():
+    table = patients(600).drop(columns="patient_id").assign(area=np.random.default_rng(0).integers(100, 400, 600))
+    cohort = cohort_of(table.assign(diameter=table.area**0.5, volume=table.area**1.5), target="outcome")
+    assert (cohort.identity.patient, cohort.questions) == (None, [])
+    assert cohort.rows.patients.max() + 1 == 600

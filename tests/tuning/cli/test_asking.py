@@ -25,7 +25,7 @@ def at_a_terminal(study, typed):
     command = [CARETUNE, "run", study, "--dry-run"]
     done = subprocess.run(command, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE, text=True, timeout=100)
     os.set_blocking(keyboard, False)
-    with open(keyboard, "rb") as screen:
+    with os.fdopen(keyboard, "rb") as screen:
         shown = screen.read().decode()
     os.close(terminal)
     return done.returncode, done.stdout, shown
