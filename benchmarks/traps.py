@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from harness import CORES, arguments, print_table, remembered
 from public_tables import clean_tables, followed_tables
-from without_ray import fit_here, held_out_of, one_core
+from without_ray import fit_here, one_core
 
 from caretune.datasets.cohort.splits import make_splits
 from caretune.datasets.dataset import questions_of
+from caretune.tuning.evaluation.bootstrap import of_shipped_model
 from caretune.tuning.study.loading import load_study
 from caretune.tuning.study.study import make_study
 
@@ -93,7 +94,7 @@ def auc_with(study, dataset, patients):
     for seed in range(SPLIT_SEEDS):
         splits = make_splits(rows, study.changed(seed=seed), "nested")
         split_anew = replace(dataset, cohort=replace(dataset.cohort, rows=rows), splits=splits)
-        aucs.append(held_out_of(fit_here(study, split_anew)).scores()["auc"])
+        aucs.append(of_shipped_model(fit_here(study, split_anew)).scores()["auc"])
     return np.mean(aucs)
 
 

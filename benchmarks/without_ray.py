@@ -7,7 +7,6 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from caretune.datasets.files.blocks import LocalBlocks
-from caretune.tuning.evaluation.bootstrap import pooled
 from caretune.tuning.evaluation.split_models import fit_split_models
 from caretune.tuning.search.job_run import JobRun
 from caretune.tuning.search.jobs import Job, TrialOptions
@@ -37,7 +36,3 @@ def fit_here(study, dataset):
                     job = Job(split, asked.stage, (pack,))
                     ledger.record(split, asked.stage, JobRun(data.problem, job, options, "cpu").step())
         return fit_split_models(plan, splits, ledger)
-
-
-def held_out_of(models):
-    return pooled([split for split in models if len(split.data.held_out)], lambda split: split.shipped)

@@ -79,4 +79,5 @@ def fit_blend(candidates: Sequence[Candidate], problem: Problem) -> FittedModel:
     shares = [share for share in shares if share]
     blended = weighted_mean([candidate.out_of_fold for candidate in chosen], shares)
     components = [Component(candidate.models, share) for candidate, share in zip(chosen, shares)]
-    return FittedModel(problem.task, problem.shape, components, problem.task.calibrate(problem.y, blended))
+    calibration = problem.task.calibrate(problem.y, blended, problem.honest_share)
+    return FittedModel(problem.task, problem.shape, components, calibration)

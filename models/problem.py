@@ -49,6 +49,7 @@ class Problem:
     trainable: Array  # (rows,): False for rows that Missing Care keeps out of training
     shape: Shape
     seed: int = 0
+    honest_share: float = 1.0  # How much of the out-of-fold skill is real, and not owed to the choice of columns.
 
     def training_rows(self, fold: int) -> Array:
         return np.flatnonzero((self.fold != fold) & self.trainable)

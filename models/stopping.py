@@ -21,6 +21,7 @@ class Monitor:
         self.training = training
         self.problem = problem
         self.patience: int | None = training.config.params["patience"]
+        self.loss_name: str | None = training.config.params.get("loss")
         self.curve: list[CurvePoint] = []
         self.kept = TrialResult(training.config, "pruned")
         """The epoch whose model is kept: the best one under `patience`, and otherwise the latest that was copied."""
@@ -46,14 +47,15 @@ class Monitor:
         self.curve.append(point)
         ending = [] if cut_short else [config for config in unsettled if config.epochs == epoch]
         self.finished = epoch >= self.training.epochs and not cut_short
-        if self.patience:
-            worth_keeping = point.validation_loss < self.kept_loss
-        else:
-            worth_keeping = bool(ending) or may_be_asked or self.finished
+        loss = point.validation_loss
+        if self.patience and self.loss_name in self.problem.task.biased_losses:
+            loss = float(self.problem.task.row_losses(self.problem.y, self._without_bias(snapshot()[0])).mean())
+        is_wanted = bool(ending) or may_be_asked or self.finished
+        worth_keeping = loss < self.kept_loss if self.patience else is_wanted
         if worth_keeping:
             out_of_fold, weights = snapshot()
             self.kept = replace(self.kept, best_epoch=epoch, out_of_fold=out_of_fold, weights=weights)
-            self.kept_loss = point.validation_loss
+            self.kept_loss = loss
 
         out_of_patience = self.patience is not None and epoch - self.kept.best_epoch >= self.patience
         if out_of_patience and not cut_short:
@@ -62,9 +64,12 @@ class Monitor:
         for config in ending:
             self.settled[config.id] = replace(self._result_so_far(config), status="complete")
 
+    def _without_bias(self, out_of_fold: Array) -> Array:
+        return self.problem.task.without_bias_of(self.loss_name, self.problem.y, out_of_fold)
+
     def _result_so_far(self, config: Config) -> TrialResult:
         assert self.kept.out_of_fold is not None
-        scores = self.problem.task.selection_scores(self.problem.y, self.kept.out_of_fold)
+        scores = self.problem.task.selection_scores(self.problem.y, self._without_bias(self.kept.out_of_fold))
         curve = self._curve_of(config)
         return replace(self.kept, config=config, epochs_trained=len(self.curve), scores=scores, curve=curve)
 

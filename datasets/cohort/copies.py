@@ -57,7 +57,7 @@ def _most_near_twins(distinct: pd.DataFrame, rare: Array) -> int:
     every_row = pd.Index(hashes).unique()
     searched = hashes[rare][:ROWS_SEARCHED_FOR_NEAR_TWINS]
     most = max(int((every_row.get_indexer(searched + step) >= 0).sum()) for step in steps)
-    return round(most * rare.sum() / len(searched))
+    return round(most * int(rare.sum()) / len(searched))
 
 
 def _is_oversampled(own: Array, rare: Array, has_twin: Array, twins_by_chance: Array, agrees: Array) -> bool:

@@ -215,7 +215,7 @@ def _is_only_a_trait(grouping: _Grouping, table: Table, target: str | None, stra
     if look_alikes is None:
         return False
     known = table.frame[grouping.name].notna().to_numpy()
-    return len(np.unique(look_alikes.groups[known])) >= MUCH_FINER * table.frame[grouping.name].nunique()
+    return len(np.unique(look_alikes.groups[known])) >= MUCH_FINER * int(table.frame[grouping.name].nunique())
 
 
 def _by_name_alone(frame: pd.DataFrame, repeating: Sequence[str], *, study_expects_repeats: bool) -> str | None:

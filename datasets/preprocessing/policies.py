@@ -55,7 +55,7 @@ class PolicyScore:
     chosen: bool
 
 
-def _fit_and_predict(x: Array, y: Array, new_x: Array, classes: int) -> Array:
+def fit_and_predict(x: Array, y: Array, new_x: Array, classes: int) -> Array:
     from sklearn.linear_model import LogisticRegression
 
     p = np.zeros((len(new_x), classes))
@@ -92,7 +92,7 @@ def _try_policies(frame: pd.DataFrame, y: Array, held: Array, names: Sequence[st
         cells = (columns.tobytes(), rows.tobytes())
         if cells not in already_fitted:
             training_x = x[~held][rows][:, columns]
-            already_fitted[cells] = _fit_and_predict(training_x, y[~held][rows], x[held][:, columns], int(y.max()) + 1)
+            already_fitted[cells] = fit_and_predict(training_x, y[~held][rows], x[held][:, columns], int(y.max()) + 1)
         attempts.append(_Attempt(already_fitted[cells], len(selection.columns), float(rows.mean())))
     return attempts
 

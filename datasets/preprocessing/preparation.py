@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..settings import MissingCareSettings, TableSettings
 from .encoding import Encoder, missing_share
 from .missing_care import Selection, select
+from .optimism import honest_share
 from .policies import PolicyScore, compare_policies
 
 FITTED_ROWS = 100_000  # Shares, medians and levels are settled long before this.
@@ -29,6 +30,8 @@ class Preparation:
     encoder: Encoder
     comparison: list[PolicyScore] = field(default_factory=list)
     """Under `auto`, how each policy did."""
+    honest_share: float = 1.0
+    """How much of a model's out-of-fold skill is real. It is less than all if the outcome chose the columns."""
 
     def trusted_share(self, development: pd.DataFrame) -> float:
         """How empty a new row may be: no emptier than 99% of the development rows, and within the row rule."""
@@ -65,4 +68,7 @@ def prepare(rows: Rows, split: Split, predictors: Sequence[str], settings: Table
             "No column is left to predict from: all are constant, or too empty for `missing_care:`. "
             "`caretune inspect` shows what became of each."
         )
+    if care.method == "importance" and len(selection.columns) < len(predictors):
+        share = honest_share(frame, strata, development.patients, selection.columns, care, settings.seed)
+        return Preparation(care, selection, encoder, comparison, share)
     return Preparation(care, selection, encoder, comparison)

@@ -96,6 +96,8 @@ class Task(ABC):
     """Those whose difference from the reference model gets an interval."""
     terminal_metrics: ClassVar[Mapping[str, str]]
     """The few that the terminal has room for, with short headings."""
+    biased_losses: ClassVar[tuple[str, ...]] = ()
+    """The training losses whose predictions `without_bias_of` changes."""
     curve_score: ClassVar[str]
     """The name of the score that learning curves show beside the loss."""
     reference_family: ClassVar[str]
@@ -141,6 +143,10 @@ class Task(ABC):
     @abstractmethod
     def row_losses(self, y: Array, p: Array) -> Array: ...
 
+    def without_bias_of(self, loss: str | None, y: Array, p: Array) -> Array:
+        """The predictions without the bias that a training loss is known to give them, so that losses rank fairly."""
+        return p
+
     @abstractmethod
     def selection_scores(self, y: Array, p: Array) -> Scores:
         """The `selection_metrics` of out-of-fold predictions."""
@@ -163,7 +169,8 @@ class Task(ABC):
         """How many rows there are of the kind that is scarcest. That, not the total, limits what can be learned."""
 
     @abstractmethod
-    def calibrate(self, y: Array, p: Array) -> Calibration: ...
+    def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
+        """Only the `honest_share` of what the predictions seem to know is to be believed."""
 
     @abstractmethod
     def load_calibration(self, saved: Saved) -> Calibration: ...

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.arrays import Array
+from ...datasets.cohort.splits import SHIPPED
 from ...models.fitted import FittedModel
 from ...models.tasks.base import Task
 from ...models.tasks.results import Interval, Predictions
@@ -35,9 +36,13 @@ class HeldOut:
     patients: Array
     widening: float = 1.0
     """How far to stretch the resampled scores about the real one."""
+    final_answers: Array | None = None
+    """The answers that the shipped model's threshold would give, if each outer fold answered by its own."""
 
     def take(self, rows: Array) -> HeldOut:
-        return replace(self, predictions=self.predictions.take(rows), patients=self.patients[rows])
+        final_answers = None if self.final_answers is None else self.final_answers[rows]
+        predictions = self.predictions.take(rows)
+        return replace(self, predictions=predictions, patients=self.patients[rows], final_answers=final_answers)
 
     def scores(self) -> Scores:
         return {name: float(values[0]) for name, values in self.task.scores(self.predictions).items()}
@@ -54,15 +59,30 @@ class HeldOut:
             times_drawn = np.stack([np.bincount(draw, minlength=patients) for draw in draws])
             yield times_drawn.take(patient_of_row, axis=1).astype(float)
 
-    def resampled(self, seed: int, most: int = RESAMPLES) -> dict[str, Array]:
-        """Every score on each resample. One seed gives every model of these rows the same resamples."""
-        batches = [self.task.scores(self.predictions, weights) for weights in self._weights(seed, most)]
-        resampled = {}
-        for name, score in self.scores().items():
+    def _scores_under(self, weights: Array, predictions: Predictions, real: Scores) -> dict[str, Array]:
+        stretched = {}
+        for name, values in self.task.scores(predictions, weights).items():
             metric = self.task.metrics[name]
-            values = np.concatenate([batch[name] for batch in batches])
-            resampled[name] = (score + self.widening * (values - score)).clip(metric.lowest, metric.highest)
-        return resampled
+            stretched[name] = (real[name] + self.widening * (values - real[name])).clip(metric.lowest, metric.highest)
+        return stretched
+
+    def resampled(self, seed: int, most: int = RESAMPLES) -> dict[str, Array]:
+        """Every score on each resample. One seed gives every model of these rows the same resamples.
+
+        The best threshold moves a lot from one fold to the next, and recall moves with it. So half the resamples take
+        the shipped model's threshold, and the interval then holds for the model that is shipped.
+        """
+        readings = [self]
+        if self.final_answers is not None:
+            readings.append(replace(self, predictions=replace(self.predictions, answers=self.final_answers)))
+        real = [reading.scores() for reading in readings]
+        batches = [
+            self._scores_under(part, reading.predictions, scores)
+            for weights in self._weights(seed, most)
+            for part, reading, scores in zip(np.array_split(weights, len(readings)), readings, real)
+            if len(part)
+        ]
+        return {name: np.concatenate([batch[name] for batch in batches]) for name in real[0]}
 
 
 def pooled(tested: Sequence[SplitModels], model_of: Callable[[SplitModels], FittedModel | None]) -> HeldOut:
@@ -78,6 +98,15 @@ def pooled(tested: Sequence[SplitModels], model_of: Callable[[SplitModels], Fitt
     patients = np.concatenate([split.data.held_out.patients for split in tested])
     predictions = Predictions(y, np.concatenate(p), np.concatenate(answers))
     return HeldOut(tested[0].data.problem.task, predictions, patients, POOLED_WIDENING if len(tested) > 1 else 1.0)
+
+
+def of_shipped_model(models: Sequence[SplitModels]) -> HeldOut:
+    """The held-out predictions that stand for the shipped model."""
+    tested = [split for split in models if len(split.data.held_out)]
+    held = pooled(tested, lambda split: split.shipped)
+    if len(tested) == 1:
+        return held
+    return replace(held, final_answers=models[SHIPPED].shipped.calibration.decide(held.predictions.p))
 
 
 def interval(resampled: Array) -> Interval:

@@ -20,7 +20,7 @@ from ..search.loop import SearchEnd
 from ..storage.records import Details, FamilyBest, HeldOutDetails, Summary
 from ..storage.trials_table import trials_table
 from ..study.plan import SearchPlan
-from .bootstrap import HeldOut, interval, pooled
+from .bootstrap import HeldOut, interval, of_shipped_model, pooled
 from .importance import permutation_importance
 from .search_summary import search_counts, search_warnings
 from .split_models import SplitModels
@@ -98,7 +98,7 @@ def evaluate(
     shipped = models[SHIPPED]
     encoder = shipped.data.preparation.encoder
     tested = [split for split in models if len(split.data.held_out)]
-    held = pooled(tested, lambda split: split.shipped)
+    held = of_shipped_model(models)
     reference = pooled(tested, lambda split: split.reference)
     scores, resamples = _scores(held, reference, shipped.data.problem.y, study.seed)
 

@@ -92,6 +92,7 @@ def _split_data(dataset: Dataset, plan: SearchPlan, preparation: Preparation, ma
         trainable=with_every_stratum(matrices.complete, target.strata, split.fold),
         shape=shape_of(len(split.development), preparation.encoder.width, plan.task, plan.study),
         seed=plan.study.seed,
+        honest_share=preparation.honest_share,
     )
     held_out = dataset.held_out(split)
     held_out_x = preparation.encoder.encode(held_out.frame) if dataset.external else matrices.test

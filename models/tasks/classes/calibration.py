@@ -30,6 +30,20 @@ def _centred_logs(p: Array) -> Array:
     return centred
 
 
+def without_bias_of(loss: str | None, y: Array, p: Array) -> Array:
+    """The true probabilities for which `p` would be the best answer under this training loss."""
+    if loss == "weighted_cross_entropy":
+        odds = p * np.bincount(y, minlength=p.shape[1])  # It trains as if the classes were equally common.
+    elif loss == "focal":
+        # At the optimum, each true probability is in inverse proportion to the slope of -(1 - p)^2 log p.
+        inside = p.astype(np.float64).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        odds = inside / ((1 - inside) * (1 - inside - 2 * inside * np.log(inside)))
+    else:
+        return p
+    unbiased: Array = odds / odds.sum(1, keepdims=True)
+    return unbiased
+
+
 def choose_threshold(y: Array, p: Array, sensitivity: float | None = None) -> float | None:
     """The cut with the best F1, or the highest that reaches `sensitivity`. More than two classes have none."""
     if p.shape[1] > 2:
@@ -70,17 +84,16 @@ class ClassCalibration:
         return {"slope": self.slope, "shifts": self.shifts, "threshold": self.threshold}
 
 
-def fit_calibration(y: Array, p: Array, sensitivity: float | None) -> ClassCalibration:
+def fit_calibration(y: Array, p: Array, sensitivity: float | None, honest_share: float) -> ClassCalibration:
     """Fit the slope and the shifts by penalised likelihood, and then choose the threshold."""
     from scipy.optimize import minimize
 
     classes = p.shape[1]
     logits = _centred_logs(p)
     truth = np.eye(classes)[y]
-    # In each of these three, the slope comes first and the shifts follow.
+    # In both of these, the slope comes first and the shifts follow.
     unchanged = np.append(1.0, np.zeros(classes))
     penalties = np.append(SLOPE_PENALTY, np.full(classes, SHIFT_PENALTY))
-    bounds = [SLOPE_BOUNDS, *[(None, None)] * classes]
 
     def loss_and_gradient(terms: Array) -> tuple[float, Array]:
         fitted = softmax(terms[0] * logits + terms[1:])
@@ -91,6 +104,13 @@ def fit_calibration(y: Array, p: Array, sensitivity: float | None) -> ClassCalib
         gradient = np.append((errors * logits).sum(), errors.sum(0)) + penalties * change
         return loss / len(y), gradient / len(y)
 
-    slope, *shifts = minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B", bounds=bounds).x.tolist()
+    def fit(slope_bounds: tuple[float, float]) -> list[float]:
+        bounds = [slope_bounds, *[(None, None)] * classes]
+        return list(minimize(loss_and_gradient, unchanged, jac=True, method="L-BFGS-B", bounds=bounds).x.tolist())
+
+    slope, *shifts = fit(SLOPE_BOUNDS)
+    if honest_share < 1:
+        shrunk = max(slope * honest_share, SLOPE_BOUNDS[0])
+        slope, *shifts = fit((shrunk, shrunk))
     calibration = ClassCalibration(slope, shifts)
     return replace(calibration, threshold=choose_threshold(y, calibration.apply(p), sensitivity))

@@ -20,7 +20,14 @@ from ...trials import Scores
 from ..base import Calibration, Metric, Objective, Saved, Task
 from ..results import HeldOutScores, LineChart, Predictions
 from . import diagnostics, verdict
-from .calibration import SMALLEST_PROBABILITY, ClassCalibration, choose_threshold, decide, fit_calibration
+from .calibration import (
+    SMALLEST_PROBABILITY,
+    ClassCalibration,
+    choose_threshold,
+    decide,
+    fit_calibration,
+    without_bias_of,
+)
 from .diagnostics import ClassDiagnostics
 from .scores import all_scores, log_losses, of_true_class
 
@@ -65,6 +72,7 @@ class Classes(Task):
         "recall": "Recall",
         "f1": "F1",
     }
+    biased_losses = ("weighted_cross_entropy", "focal")
     curve_score = "accuracy"
     reference_family = "logistic"
     reference_params = ({"c": 0.01}, {"c": 0.1}, {"c": 1.0})
@@ -105,6 +113,9 @@ class Classes(Task):
     def row_losses(self, y: Array, p: Array) -> Array:
         return log_losses(y, p)
 
+    def without_bias_of(self, loss: str | None, y: Array, p: Array) -> Array:
+        return without_bias_of(loss, y, p)
+
     def selection_scores(self, y: Array, p: Array) -> Scores:
         """F1 is taken at its best threshold, and accuracy at the likeliest class."""
         scores = all_scores(y, p, decide(p, choose_threshold(y, p)))
@@ -121,8 +132,8 @@ class Classes(Task):
     def events(self, y: Array) -> int:
         return int(np.bincount(y, minlength=self.outputs).min())
 
-    def calibrate(self, y: Array, p: Array) -> Calibration:
-        return fit_calibration(y, p, self.sensitivity)
+    def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
+        return fit_calibration(y, p, self.sensitivity, honest_share)
 
     def load_calibration(self, saved: Saved) -> Calibration:
         shifts = [float(shift) for shift in saved["shifts"]]

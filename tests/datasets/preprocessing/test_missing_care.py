@@ -4,9 +4,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import dataset_of
 
 from caretune.datasets import MissingCare
 from caretune.datasets.preprocessing.policies import compare_policies
+from caretune.datasets.preprocessing.preparation import prepare
+from caretune.datasets.settings import TableSettings
 
 
 @parametrize_with_checks([MissingCare(), MissingCare("importance", top=2)])
@@ -50,3 +53,18 @@ def test_auto_keeps_the_rare_test():
     aucs = {row.policy: row.auc for row in table}
     assert care.max_column_missing > 0.7
     assert aucs["keep everything"] > aucs["columns up to 50% empty"] + 0.1
+
+
+def test_columns_chosen_from_noise_earn_little_trust_and_true_ones_keep_it():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(300, 150))).add_prefix("x")
+
+    def share(strength, care):
+        table = x.assign(outcome=(strength * x.iloc[:, :4].sum(axis=1) + random.logistic(size=300) > 0) * 1)
+        dataset = dataset_of(table, validation="holdout")
+        settings = TableSettings(missing_care=care)
+        return prepare(dataset.rows, dataset.splits[0], dataset.cohort.predictors, settings).honest_share
+
+    assert share(0, {"method": "importance", "top": 10}) < 0.4
+    assert share(2, {"method": "importance", "top": 4}) > 0.9
+    assert share(0, {"method": "threshold"}) == 1
