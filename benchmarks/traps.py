@@ -41,12 +41,12 @@ def visits(table, random):
         known = np.unique(table[name].dropna())
         moved = rows[name] + random.normal(0, table[name].std() / 3, len(rows))
         rows[name] = np.where(moved.isna(), np.nan, known[np.searchsorted(known, moved).clip(max=len(known) - 1)])
-    return rows, person
+    return rows.copy(), person
 
 
 def numbered_visits(table, random):
     rows, person = visits(table, random)
-    return rows.copy().assign(**{PLANTED: random.choice(90_000, len(table), replace=False)[person]}), person
+    return rows.assign(**{PLANTED: random.choice(90_000, len(table), replace=False)[person]}), person
 
 
 def oversampled(table, random):
@@ -162,7 +162,7 @@ def unplanted_rows(title, clean, followed):
 
 def main():
     args = arguments(__doc__, seeds=2)
-    tasks = {path.stem: pd.read_csv(path) for path in sorted(args.tasks.glob("*.csv"))}
+    tasks = {path.stem: pd.read_csv(path).copy() for path in sorted(args.tasks.glob("*.csv"))}
     followed = {
         path.stem: (pd.read_csv(path).rename(columns={"event": "target"}), "duration")
         for path in sorted(args.tasks.parent.glob("survival/*.csv"))

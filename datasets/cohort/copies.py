@@ -19,6 +19,8 @@ RARE_TWINS = 0.5
 TWINNED_SHARE = 0.3  # If so many of an outcome's rare rows have a twin, that outcome was oversampled.
 VERY_RARE_TWINS = 0.05  # Among rows as rare as this, a few twins tell, as a careless merge leaves them.
 FEWEST_TWINNED = 5
+MANY_COPIED = 0.05
+LARGEST_GROUP_SHARE = 0.1  # A larger group of equal rows would be half a fold.
 ROWS_SEARCHED_FOR_NEAR_TWINS = 20_000
 MARGIN_OVER_CHANCE = 4
 MARGIN_OVER_OTHERS = 3
@@ -89,10 +91,27 @@ def groups_where(counts: Array, groups: Array) -> Array:
     return numbers
 
 
+def _oversampled_cases(values: Array, strata: Array, twins_by_chance: Array, agrees: Array) -> Array:
+    """For each row of an oversampled outcome, a number that it shares with the equal rows of that outcome, else -1."""
+    cases = pd.factorize(values * (strata.max() + 1) + strata)[0]
+    first_rows = np.unique(cases, return_index=True)[1]
+    has_twin = np.bincount(cases) > 1
+    chance = twins_by_chance[values[first_rows]]
+    oversampled = [
+        stratum
+        for stratum in np.unique(strata)
+        if _is_oversampled(
+            strata[first_rows] == stratum, chance < RARE_TWINS, has_twin, chance, agrees[values[first_rows]]
+        )
+    ]
+    return np.where(np.isin(strata, oversampled), cases, -1)
+
+
 def copy_groups(frame: pd.DataFrame, strata: Array) -> Array:
     """For each row, a number that it shares with its copies alone. The numbers count from 0, in order."""
     values = pd.factorize(row_hashes(frame))[0]
-    has_twin = np.bincount(values) > 1
+    sizes = np.bincount(values)
+    has_twin = sizes > 1
     if not has_twin.any():
         return np.arange(len(frame))
     distinct = frame.iloc[np.unique(values, return_index=True)[1]]
@@ -102,24 +121,11 @@ def copy_groups(frame: pd.DataFrame, strata: Array) -> Array:
     very_rare = twins_by_chance < VERY_RARE_TWINS
     if _were_entered_twice(distinct, very_rare, has_twin & agrees, twins_by_chance):
         copied |= very_rare
-
-    # In an oversampled outcome, no twin can be told from a copy, so all of its equal rows stay together.
-    cases = pd.factorize(values * (strata.max() + 1) + strata)[0]
-    first_rows = np.unique(cases, return_index=True)[1]
-    case_has_twin = np.bincount(cases) > 1
-    case_chance = twins_by_chance[values[first_rows]]
-    oversampled = [
-        stratum
-        for stratum in np.unique(strata)
-        if _is_oversampled(
-            strata[first_rows] == stratum,
-            case_chance < RARE_TWINS,
-            case_has_twin,
-            case_chance,
-            agrees[values[first_rows]],
-        )
-    ]
-    return joined(groups_where(copied[values], values), groups_where(np.isin(strata, oversampled), cases))
+    cases = _oversampled_cases(values, strata, twins_by_chance, agrees)
+    # Where many of the telling rows were copied, so were the others, and no twin can be told from a copy.
+    if (cases >= 0).any() or (copied & has_twin).sum() >= max(FEWEST_TWINNED, MANY_COPIED * copied.sum()):
+        copied |= sizes <= LARGEST_GROUP_SHARE * len(frame)
+    return joined(groups_where(copied[values], values), groups_where(cases >= 0, cases))
 
 
 def joined(*groupings: Array) -> Array:
