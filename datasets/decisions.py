@@ -49,6 +49,13 @@ def inline_yaml(value: Any) -> str:
     return in_a_list.strip()[1:-1]
 
 
+def _quoted(word: str) -> str:
+    """For a shell. Double quotes are easier to read round an apostrophe, where they are safe."""
+    if "'" in word and set(word).isdisjoint('"$`\\!'):
+        return f'"{word}"'
+    return shlex.quote(word)
+
+
 @dataclass(frozen=True)
 class Answer:
     meaning: str
@@ -68,7 +75,7 @@ class Answer:
                 continue
             for item in value if isinstance(value, list) else [value]:
                 words += [f"--{key}", item]
-        return shlex.join(words)
+        return " ".join(map(_quoted, words))
 
     @property
     def study_lines(self) -> list[str]:

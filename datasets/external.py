@@ -9,6 +9,7 @@ import pandas as pd
 
 from .arrays import Array
 from .cells import key
+from .cohort.agreement import CodedColumns, Pairs
 from .cohort.build import Cohort
 from .cohort.copies import copy_groups, joined
 from .cohort.rows import FlowStep, Rows
@@ -54,7 +55,11 @@ def _as_numbers(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Serie
 
 
 def _rows_agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
-    """Whether the rows that are paired by their identifiers are alike in some column."""
+    """Whether the rows that are paired by their identifiers, or some of them, are alike in some column."""
+    rows = np.arange(len(ours))
+    both = CodedColumns(pd.concat([ours, theirs], ignore_index=True))
+    if both.agreement(Pairs(rows, len(ours) + rows)).beyond_chance(kappa=0).any():
+        return True
     for name in ours:
         first, second = _as_numbers(ours[name], theirs[name])
         if first.nunique() < 2 or second.nunique() < 2:
@@ -83,8 +88,9 @@ def _check_shared_patients(cohort: Cohort, test: Rows, identifier: str) -> list[
             f"{len(shared):,} values of {identifier!r} are also in the development file. Their rows are unrelated in "
             "every column, so they are taken to be different people."
         ]
+    up_to = "up to " if numbered_alike else ""
     raise InputError(
-        f"The test file has {counted(len(shared), 'patient')} of the development file ({identifier}: "
+        f"The test file has {up_to}{counted(len(shared), 'patient')} of the development file ({identifier}: "
         f"{listed(shared, 3)}). Remove them from one of the two or, if they are different people, "
         "remove that column from the test file."
     )

@@ -77,8 +77,8 @@ def find_follow_up(frame: pd.DataFrame, strata: Array, names: Sequence[str]) -> 
             event = strata[present] == stratum
             if column not in found and _looks_like_follow_up(column, times, event):
                 found[column] = (
-                    f"it looks like the follow-up time, with a median of {np.median(times[event]):.4g} for "
-                    f"{names[stratum]!r} and {np.median(times[~event]):.4g} for the others"
+                    f"it looks like the follow-up time, with a median of {np.median(times[event]):.4g} where the "
+                    f"outcome is {names[stratum]!r} and {np.median(times[~event]):.4g} elsewhere"
                 )
     return found
 

@@ -25,6 +25,7 @@ SCREENED_ROWS = 20_000
 LATE_COLUMNS_OF_A_LATE_TABLE = 2
 STRONG = 0.07  # A column of this strength has an AUC of about 0.67.
 NAMES_IN_METHODS = 30
+ONLY_STRONG = "it only predicts well, but this table seems to have been completed after the outcome"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,14 @@ def _question(leaks: Sequence[Leak], file_column: Mapping[str, str], settings: T
     remark = "Or list under `features:` every column that is known in time."
     if several:
         remark = f"If only some are known in time, drop the others and add `--set not_leaks=all`. {remark}"
+    answers = [
+        Answer.adding(f"No. Leave {it} out.", settings, drop=names),
+        Answer.adding(f"Yes. Keep {it}.", settings, not_leaks=names),
+    ]
+    telling = list(dict.fromkeys(file_column[leak.column] for leak in leaks if leak.how != ONLY_STRONG))
+    if telling and (only_strong := [name for name in names if name not in telling]):
+        meaning = "Those that only predict well would be. Keep them, and leave out the rest."
+        answers.append(Answer.adding(meaning, settings, drop=telling, not_leaks=only_strong))
     return Question(
         asks=(
             "Would these columns be known at the time of prediction?"
@@ -69,10 +78,7 @@ def _question(leaks: Sequence[Leak], file_column: Mapping[str, str], settings: T
             "A column that is recorded after the outcome, or because of it, makes the model look far better than it "
             "will be for new patients. A very good honest predictor looks just the same, so only you can tell."
         ),
-        answers=[
-            Answer.adding(f"No. Leave {it} out.", settings, drop=names),
-            Answer.adding(f"Yes. Keep {it}.", settings, not_leaks=names),
-        ],
+        answers=answers,
         remark=remark,
         parts=[_question([leak], file_column, settings) for leak in leaks] if several else [],
     )
@@ -84,7 +90,7 @@ def _company_of(late: Collection[str], frame: pd.DataFrame, columns: Sequence[As
     if len(late) >= LATE_COLUMNS_OF_A_LATE_TABLE:
         for column in columns:
             if column.strength >= STRONG and column.is_beyond_chance(len(columns)):
-                company.setdefault(column.name, "it is strong, in a table that has several late columns")
+                company.setdefault(column.name, ONLY_STRONG)
     return company
 
 

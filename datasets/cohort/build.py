@@ -19,7 +19,7 @@ from .copies import copy_groups, joined
 from .eligibility import compared_columns
 from .identity import Identity, find_identity
 from .labels import Labels, find_labels
-from .look_alikes import find_look_alikes
+from .look_alikes import find_look_alikes, find_shared_stems
 from .patients import filled_down, has_repeats, patient_numbers
 from .repeated import choose_row_policy
 from .roles import Columns, kept_columns, notes_on_columns, rules_of, statuses_of
@@ -67,7 +67,7 @@ def read_columns(source: Source, settings: TableSettings, distribute: Distribute
     return Columns(source, table, identity, None, statuses, rules, notes_on_columns(source, table, statuses, settings))
 
 
-def _kept_together(rows: Rows, predictors: list[str]) -> tuple[Rows, list[Decision]]:
+def _kept_together(rows: Rows, predictors: list[str], identity: Identity) -> tuple[Rows, list[Decision]]:
     """The rows, with copies and with the rows of unnamed patients joined to the groups that no split divides."""
     if not predictors:
         return rows, []
@@ -77,7 +77,12 @@ def _kept_together(rows: Rows, predictors: list[str]) -> tuple[Rows, list[Decisi
     if copies := int(rows.patients.max() - joined(*groupings).max()):
         text = f"{counted(copies, 'row')} had the very values of another, and copies stayed on one side of every split."
         decisions.append(Decision(text, stated=False))
-    if not has_repeats(rows.patients) and (look_alikes := find_look_alikes(frame, rows.target.strata)):
+    identifier = None if has_repeats(rows.patients) else identity.row_identifier
+    if identifier and (stems := find_shared_stems(rows.frame[identifier], rows.target.strata)) is not None:
+        groupings.append(stems)
+        text = f"Rows whose {identifier!r} differs only in its ending were taken to be one patient's."
+        decisions.append(Decision(text, stated=False))
+    elif not has_repeats(rows.patients) and (look_alikes := find_look_alikes(frame, rows.target.strata)):
         groupings.append(look_alikes.groups)
         text = (
             f"Rows with the same {listed(look_alikes.columns)} were taken to be one patient's, as they were far too "
@@ -108,7 +113,7 @@ def build_cohort(source: Source, settings: TableSettings, distribute: Distribute
     predictors = kept_columns(statuses)
     rules = rules_of(table, predictors, settings)
     selected = eligible_and_labelled(rows, rules, table.columns, settings.target)
-    rows, togetherness = _kept_together(selected.rows, predictors)
+    rows, togetherness = _kept_together(selected.rows, predictors, identity)
 
     notes = notes_on_columns(source, table, statuses, settings) + rows.exclusion_notes()
     if identity.decision and not identity.written_once and (blank := int(table.frame[identity.patient].isna().sum())):

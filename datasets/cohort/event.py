@@ -61,7 +61,16 @@ def _says_so(label: str, other: str) -> bool:
     if ours in EVENT_WORDS or theirs in NON_EVENT_WORDS:
         return True
     letters = re.sub(r"\W", "", theirs)
-    return any(letters == negation + re.sub(r"\W", "", ours) for negation in _NEGATIONS)
+    own_letters = re.sub(r"\W", "", ours)
+    return letters == own_letters + "free" or any(letters == negation + own_letters for negation in _NEGATIONS)
+
+
+def are_opposites(one: str, other: str) -> bool:
+    """Whether one label is known to mean the event, and the other its absence."""
+    return any(
+        (first in EVENT_WORDS and second in NON_EVENT_WORDS) or (first, second) in OPPOSITES
+        for first, second in ((one, other), (other, one))
+    )
 
 
 def _evident(counts: Mapping[str, int], column: Column) -> tuple[str, str] | None:
@@ -74,7 +83,7 @@ def _evident(counts: Mapping[str, int], column: Column) -> tuple[str, str] | Non
     for label, rest in either_way:
         codes = (_code(label, column), _code(rest, column))
         if codes in OPPOSITES:
-            return label, "as the labels say" if codes[0] == key(label) else f"as its code is {codes[0]}"
+            return label, f"as the outcome is coded {codes[0]} against {codes[1]}"
     for label in counts:
         if counts[label] < RARE_SHARE * sum(counts.values()):
             return label, "as under a quarter of the rows have it"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from ..errors import InputError
 from ..parsing.column import Column
 from ..settings import TableSettings
 from ..wording import counted, listed, suggestion
-from .event import find_event
+from .event import are_opposites, find_event
 from .target import UNKNOWN, ClassTarget
 
 MAX_CLASSES = 50
@@ -35,6 +36,8 @@ FEWEST_CLASSES_TO_DOUBT = 11  # With so many values, a target may be a measure o
 ANY_DATE = "<date>"
 ANY_OTHER = "<other>"
 EMPTY_CELL = "<empty>"
+# A customary code for a gap, or a patient who left the study.
+_NO_OUTCOME = re.compile(r"-?9+|-?(?:77|88|98)|.*\b(?:lost|ltfu|withdr[ae]wn?|unknown)\b.*")
 
 
 @dataclass(frozen=True)
@@ -74,15 +77,22 @@ class Labels:
         return ClassTarget(np.array(by_code)[cells.cat.codes.to_numpy()], self.classes)
 
 
+def _may_mean_unknown(answer: str) -> bool:
+    return answer in NOT_A_MEASURE or bool(_NO_OUTCOME.fullmatch(answer))
+
+
 def _without_a_label(answers: Set[str], column: Column, *, has_other: bool) -> tuple[set[str], set[str]]:
     """Of the answers that the study does not mention: those that surely mean no label, and those that may."""
     sure = set(answers & (BLANKS | redcap_gaps(answers)))
     doubtful = set(answers & (MISSING | column.gaps)) - sure
     classes = answers - sure - doubtful
-    beside_vague = classes - NOT_A_MEASURE
-    if len(beside_vague) == 2 and beside_vague <= {*YES, *NO} and not has_other:
-        doubtful |= classes - beside_vague  # Such as yes, no and unknown.
-        classes = beside_vague
+    vague = {answer for answer in classes if _may_mean_unknown(answer)}
+    if len(classes - vague) == 2 and not has_other:
+        if are_opposites(*(classes - vague)):
+            doubtful |= vague
+        elif len(vague) == 1:  # Beside `mild` and `severe`, `none` is a grade.
+            doubtful |= vague - (NOT_A_MEASURE - {"unknown"})
+        classes -= doubtful
     if all(read_number(answer) or answer in YES + NO for answer in classes):
         sure |= doubtful & NOT_AVAILABLE  # Among words, `NA` may be a region.
     return sure, doubtful - sure
@@ -162,6 +172,12 @@ def find_labels(cells: pd.Series, column: Column, settings: TableSettings) -> La
         rows_of[EMPTY_CELL] = int(cells.isna().sum())
         class_name |= dict.fromkeys(sure & (BLANKS | NOT_AVAILABLE), class_name[EMPTY_CELL])
     unlabelled |= (sure | doubtful) - class_name.keys()
+
+    remaining = [answer for answer in rows_of if answer not in unlabelled and answer not in class_name]
+    if len(remaining) > 2 and not has_other and all(answer in YES + NO for answer in remaining):
+        for words in (YES, NO):  # `Y` is `Yes`, where every label is a yes or a no. The commonest comes first.
+            if alike := [answer for answer in remaining if answer in words]:
+                class_name |= dict.fromkeys(alike, spelling_of[alike[0]])
 
     counts: Counter[str] = Counter()
     for answer, rows in rows_of.items():

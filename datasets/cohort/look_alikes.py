@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from .agreement import EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome
+from .agreement import EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome, codes_of
 from .copies import groups_where, joined, row_hashes
 
 ROWS_SEARCHED = 20_000
@@ -74,6 +74,20 @@ def _could_be_a_person(key: pd.DataFrame, groups: Array) -> bool:
     """A place has its town, region and country in common too, but no measures, and it has many rows."""
     sizes = np.bincount(groups[groups != EMPTY])
     return bool(len(key.select_dtypes("number").columns) and sizes[sizes > 1].sum() <= SMALL_GROUPS * (sizes > 1).sum())
+
+
+def find_shared_stems(identifiers: pd.Series, strata: Array) -> Array | None:
+    """The patients behind identifiers such as `S223-L` and `S223-R`, if rows with one stem share their outcome."""
+    if not isinstance(identifiers.dtype, pd.CategoricalDtype):
+        return None
+    stems = identifiers.astype("str").str.replace(r"(\d)[\W_]*[^\W\d_]{1,5}$|(\d)[\W_]+\w{1,5}$", r"\1\2", regex=True)
+    groups = codes_of(stems)
+    sizes = np.bincount(groups[groups != EMPTY])
+    if not 1 < sizes.max(initial=0) <= SMALL_GROUPS:
+        return None
+    if not coded_outcome(strata).agreement_within(groups).beyond_chance(OUTCOME_KAPPA)[0]:
+        return None
+    return groups_where(groups != EMPTY, groups)
 
 
 def find_look_alikes(frame: pd.DataFrame, strata: Array) -> LookAlikes | None:

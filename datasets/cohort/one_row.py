@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,14 @@ def event_of(answer: str) -> str:
     return _ARM.sub("", answer)
 
 
+def events_in_order(cells: pd.Series, patients: Array) -> list[str]:
+    """An export lists each patient's events in order, but a patient may lack some."""
+    events = cells.map(event_of, na_action="ignore").astype(object)
+    visits = pd.DataFrame({"patient": patients, "event": events.to_numpy()}).dropna().drop_duplicates()
+    place = visits.groupby("patient").cumcount().groupby(visits["event"], sort=False).max()
+    return list(place.sort_values(kind="stable").index)
+
+
 @dataclass(frozen=True)
 class LongExport:
     """A table in which a patient's rows are different forms or events, and each fills only its own columns."""
@@ -34,33 +43,36 @@ class LongExport:
     instrument: str | None = None
     instance: str | None = None
     """These three are the columns that say what a row is, as far as the table has them."""
-    baseline: str | None = None
-    """The event at which a prediction would be made."""
+    baseline: tuple[str, ...] = ()
+    """The event at which a prediction would be made, after any that come before it."""
 
     @property
     def columns(self) -> list[str]:
         return [name for name in (self.event, self.instrument, self.instance) if name]
 
-    def at_event(self, frame: pd.DataFrame, event: str) -> Array:
-        at: Array = (frame[self.event].map(event_of, na_action="ignore") == event).to_numpy(bool)
+    def at_events(self, frame: pd.DataFrame, events: Sequence[str]) -> Array:
+        at: Array = frame[self.event].map(event_of, na_action="ignore").isin(events).to_numpy(bool)
         return at
 
     def at_baseline_event(self, frame: pd.DataFrame) -> Array:
-        if self.baseline is None or self.event not in frame:
+        if not self.baseline or self.event not in frame:
             return np.ones(len(frame), bool)
-        return self.at_event(frame, self.baseline)
+        return self.at_events(frame, self.baseline)
 
     def baseline_rows(self, frame: pd.DataFrame, patients: Array) -> Array:
-        """Which rows are a patient's baseline form. Where no column says so, that is the first row."""
+        """Which rows are a patient's baseline forms. Where no column says so, that is the first row."""
         rows = self.at_baseline_event(frame)
         if self.instrument in frame:
             rows = rows & frame[self.instrument].isna().to_numpy()
-        is_first: Array = ~pd.Series(np.where(rows, patients, -1)).duplicated().to_numpy()
+        forms = pd.DataFrame({"patient": np.where(rows, patients, -1)})
+        if self.event in frame:
+            forms["event"] = frame[self.event].to_numpy()
+        is_first: Array = ~forms.duplicated().to_numpy()
         return rows & is_first
 
 
 def redcap_export(frame: pd.DataFrame, patients: Array) -> LongExport | None:
-    """The baseline is the event that most patients' rows begin with."""
+    """The baseline is the event that is called so, or else the one that most patients' rows begin with."""
 
     def column(keys: tuple[str, ...]) -> str | None:
         return next((name for name in frame.columns if name_key(name) in keys and frame[name].notna().any()), None)
@@ -69,14 +81,20 @@ def redcap_export(frame: pd.DataFrame, patients: Array) -> LongExport | None:
     if event is None or pd.api.types.is_float_dtype(frame[event]):
         return LongExport(None, instrument, instance) if instrument else None
     first_events = frame[event].groupby(patients).first().dropna().map(event_of).astype(str)
-    return LongExport(event, instrument, instance, baseline=first_events.mode().iloc[0])
+    events = events_in_order(frame[event], patients)
+    named = [position for position, name in enumerate(events) if name.startswith("baseline")]
+    baseline = events[: named[0] + 1] if named else [first_events.mode().iloc[0]]
+    return LongExport(event, instrument, instance, tuple(baseline))
 
 
 def _within_window(frame: pd.DataFrame, patients: Array, time: FirstValues) -> Array:
     """The window opens at the patient's first dated row. An undated row may be late, so it is outside."""
     when = frame[time.column]
     if not pd.api.types.is_float_dtype(when):
-        raise InputError(f"time: {time.column!r} holds neither dates nor numbers.")
+        raise InputError(
+            f"time: {time.column!r} holds neither dates nor numbers. If it names the visits, keep one of them with "
+            f"`include: [{time.column} = NAME]` and `rows: all`."
+        )
     elapsed = when - when.groupby(patients).transform("min")
     limit = np.inf if time.window is None else time.window + WINDOW_ROUNDING * max(time.window, 1)
     within: Array = (elapsed <= limit).to_numpy()

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..cells import key
 from ..decisions import Answer, Decision, Question
 from ..errors import InputError
 from ..parsing.table import Table
 from ..settings import TableSettings
-from ..wording import listed, suggestion
+from ..wording import listed
 from .copies import row_hashes
-from .one_row import LongExport, event_of, redcap_export
+from .one_row import LongExport, redcap_export
+from .outcome_rows import EVER, LAST, outcome_rows, which_outcome
 from .patients import SLIPS, has_one_outcome_each, has_repeats, outcomes_of_each
 
 SUGGESTED_WINDOW = 2
+MOST_PATIENTS = 0.8
 LATER_ROWS_SHARE = 0.05  # A baseline form's column is on no more of the other rows than this.
 
 
@@ -48,13 +49,29 @@ def _every_row(settings: TableSettings) -> Answer:
     )
 
 
+def _counting_column(table: Table, patients: Array) -> str | None:
+    """A column such as the visit's number, which starts at one value for most patients and differs on every row."""
+    for name, kind in table.kinds.items():
+        if kind == "number":
+            by_patient = table.frame[name].groupby(patients)
+            starts_alike = by_patient.min().value_counts().max() >= MOST_PATIENTS * by_patient.ngroups
+            if starts_alike and (by_patient.nunique() == by_patient.size()).mean() >= MOST_PATIENTS:
+                return name
+    return None
+
+
 def _which_rows(table: Table, patient: str, patients: Array, settings: TableSettings) -> Question:
     dates = [name for name, kind in table.kinds.items() if kind == "date"]
     when = max(dates, key=lambda name: table.frame[name].nunique(), default=None)
     answers = [_every_row(settings)]
     if when is None:
-        example = f"--set 'time={{column: COLUMN, window: {SUGGESTED_WINDOW}}}'"
-        remark = f"To use only each patient's early values, name the column that orders the rows: {example}"
+        order = _counting_column(table, patients)
+        example = "--set 'time={column: COLUMN, window: 0}'"
+        remark = f"To use only each patient's first row, name a column of numbers that orders the rows: {example}"
+        if order:
+            first = f"Use only each patient's first row, by {order!r}."
+            answers.insert(0, Answer.adding(first, settings, time={"column": order, "window": 0}))
+            remark = f"A wider `window`, in the units of {order!r}, fills gaps from the rows that follow."
     else:
         early = f"Use each patient's first values, within {SUGGESTED_WINDOW} days of their first {when!r}."
         answers.insert(0, Answer.adding(early, settings, time={"column": when, "window": SUGGESTED_WINDOW}))
@@ -71,36 +88,15 @@ def _which_rows(table: Table, patient: str, patients: Array, settings: TableSett
     )
 
 
-def _which_event(frame: pd.DataFrame, export: LongExport, strata: Array, settings: TableSettings) -> Question:
-    events = frame[export.event][strata >= 0].dropna().map(event_of).unique()
-    return Question(
-        asks=f"At which event is the outcome {settings.target!r} to be taken?",
-        seen=f"The export records it at several events ({listed(events)}), and it changes between them.",
-        matters="Each event gives another outcome to predict. The predictors are taken from the baseline alone.",
-        answers=[Answer.adding(f"At {event!r}.", settings, outcome_event=event) for event in events],
-    )
-
-
-def outcome_rows(frame: pd.DataFrame, export: LongExport | None, settings: TableSettings) -> Array:
-    """Which rows may give a patient's outcome."""
-    if settings.outcome_event is None:
-        return np.ones(len(frame), bool)
-    if export is None or export.event not in frame:
-        raise InputError("outcome_event: the table has no column of events, such as REDCap's `redcap_event_name`.")
-    rows = export.at_event(frame, event_of(key(settings.outcome_event)))
-    if not rows.any():
-        events = frame[export.event].dropna().map(event_of).unique()
-        raise InputError(
-            f"outcome_event: there is no {settings.outcome_event!r}. {suggestion(settings.outcome_event, events)}"
-        )
-    return rows
-
-
 def _export_decision(export: LongExport, settings: TableSettings) -> Decision:
-    source = f"the event {export.baseline!r}" if export.baseline else "each patient's first form"
+    source = listed(export.baseline) if export.baseline else "each patient's first form"
     if settings.time:
         source += f" and from the first values by {settings.time.column!r}"
-    outcome = f", and the outcome from {settings.outcome_event!r}" if settings.outcome_event else ""
+    outcome = {
+        None: "",
+        EVER: ", and the outcome was whether the event was ever recorded",
+        LAST: ", and the outcome was the last one recorded",
+    }.get(settings.outcome_event, f", and the outcome was that by {settings.outcome_event!r}")
     return Decision(
         f"The table was a long export, and became one row a patient: predictors came only from {source}{outcome}.",
         stated=False,
@@ -110,14 +106,15 @@ def _export_decision(export: LongExport, settings: TableSettings) -> Decision:
 def _for_an_export(
     frame: pd.DataFrame, export: LongExport, patients: Array, strata: Array, settings: TableSettings
 ) -> RowPolicy:
-    outcomes = outcomes_of_each(patients, np.where(outcome_rows(frame, export, settings), strata, -1))
+    gives_outcome = outcome_rows(frame, patients, strata, export, settings)
+    outcomes = outcomes_of_each(patients, np.where(gives_outcome, strata, -1))
     changes = (outcomes["different"] > 1).any()
     if settings.rows and not settings.outcome_event and (outcomes["labelled"] > 1).mean() > SLIPS:
         baseline_has_outcomes = (strata[export.baseline_rows(frame, patients)] >= 0).mean() > 0.5
         if baseline_has_outcomes:
             return RowPolicy()  # Every visit has its own predictors and outcome, and the study asks for them all.
-    if changes and export.event and not settings.outcome_event:
-        return RowPolicy(export, question=_which_event(frame, export, strata, settings))
+    if changes and not settings.outcome_event:
+        return RowPolicy(export, question=which_outcome(frame, patients, strata, export, settings))
     return RowPolicy(export, _export_decision(export, settings))
 
 
@@ -133,13 +130,18 @@ def choose_row_policy(
         )
     if settings.time and patient is None:
         raise InputError("time: no column identifies the patient. Name it with `group:`.")
-    if patient is None or not has_repeats(patients):
-        return RowPolicy()
-    export = redcap_export(frame, patients)
-    if export is None and _is_one_form_a_row(frame.drop(columns=[patient, settings.target]), patients, strata):
+    repeats = patient is not None and has_repeats(patients)
+    export = redcap_export(frame, patients) if repeats else None
+    if repeats and not export and _is_one_form_a_row(frame.drop(columns=[patient, settings.target]), patients, strata):
         export = LongExport()
     if export is not None:
         return _for_an_export(frame, export, patients, strata, settings)
+    if settings.outcome_event and not settings.time:
+        raise InputError(
+            "outcome_event: this table is no long export, so each row has its own outcome. Remove that key."
+        )
+    if patient is None or not repeats:
+        return RowPolicy()
     if settings.time or settings.rows or not has_one_outcome_each(patients, strata):
         return RowPolicy()
     # Rows that differ in nothing but an identifier are copies, and none of them is later than another.

@@ -17,8 +17,8 @@ from ..wording import counted
 from .eligibility import Rule
 from .labels import EMPTY_CELL, Labels
 from .one_row import LongExport, one_row_each
+from .outcome_rows import EVER, LAST, outcome_rows
 from .patients import outcomes_of_each
-from .repeated import outcome_rows
 from .rows import FlowStep, Rows
 from .target import UNKNOWN, ClassTarget, Target
 
@@ -45,12 +45,13 @@ def with_one_row_each(
     rows: Rows, export: LongExport | None, settings: TableSettings, *, provisional: bool = False
 ) -> Rows:
     """A `provisional` reading, made while a question is open, takes a patient's last outcome if there are several."""
-    strata = np.where(outcome_rows(rows.frame, export, settings), rows.target.strata, UNKNOWN)
+    gives_outcome = outcome_rows(rows.frame, rows.patients, rows.target.strata, export, settings)
+    strata = np.where(gives_outcome, rows.target.strata, UNKNOWN)
     mixed = int((outcomes_of_each(rows.patients, strata)["different"] > 1).sum())
     if mixed and not provisional:
         raise InputError(
             f"The outcome differs between the rows of {counted(mixed, 'patient')}, so they cannot become one row. "
-            "Give each patient one outcome, or use `rows: all`."
+            f"Give each patient one outcome, or choose one with `outcome_event: {EVER}` or `outcome_event: {LAST}`."
         )
     frame, kept = one_row_each(rows.frame, rows.patients, settings.time, export)
     # Each patient's last row with an outcome is the one that is written last here. Any other patient has none.
@@ -91,7 +92,8 @@ def unlabelled_question(selected: Selected, labels: Labels, settings: TableSetti
         Answer.adding("Their outcome is unknown. Leave them out, and say so.", settings, unlabelled=[EMPTY_CELL])
     ]
     target = selected.rows.target
-    if isinstance(target, ClassTarget) and target.positive is not None:
+    # Under `outcome_event`, a patient may lack the whole visit, and then there is no empty cell.
+    if isinstance(target, ClassTarget) and target.positive is not None and settings.outcome_event is None:
         no_event = target.classes[0]
         meaning = f"An empty cell means {no_event!r}. Keep them."
         answers.append(Answer.adding(meaning, settings, labels={no_event: [EMPTY_CELL]}))
@@ -104,5 +106,6 @@ def unlabelled_question(selected: Selected, labels: Labels, settings: TableSetti
             "comes out too high."
         ),
         answers=answers,
-        remark="If follow-up was too short for some, use `include:` to keep only those who entered early enough.",
+        remark="If follow-up was too short for some, keep only those who entered early enough, as in "
+        "`--set 'include=[enrolled < 2020-01-01]'`.",
     )

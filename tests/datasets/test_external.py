@@ -73,3 +73,9 @@ def test_a_test_row_without_an_identifier_is_not_the_patient_above():
     )
     test.loc[1, "patient_id"] = None
     assert len(dataset_of(visits()[0], test, time="day").external.rows) == 100
+
+
+def test_a_few_returning_patients_show_among_those_who_only_share_a_number():
+    table, other = (patients(150, seed).assign(patient_id=np.arange(1, 151)) for seed in (0, 1))
+    with pytest.raises(InputError, match="patients of the development file"):
+        dataset_of(table, other.assign(age=other.age.mask(other.index < 25, table.age)))

@@ -93,19 +93,21 @@ class SavedRule(Saved):
 
 
 class SavedExport(Saved):
-    """The columns of a long export that say what each row is, and its baseline event."""
+    """The columns of a long export that say what each row is, and its events up to the baseline."""
 
     event: str | None
     instrument: str | None
     instance: str | None
-    baseline: str | None
+    baseline: list[str]
 
     @classmethod
     def of(cls, export: LongExport) -> SavedExport:
-        return cls(event=export.event, instrument=export.instrument, instance=export.instance, baseline=export.baseline)
+        return cls(
+            event=export.event, instrument=export.instrument, instance=export.instance, baseline=list(export.baseline)
+        )
 
     def restore(self) -> LongExport:
-        return LongExport(self.event, self.instrument, self.instance, self.baseline)
+        return LongExport(self.event, self.instrument, self.instance, tuple(self.baseline))
 
 
 class SavedReader(Saved):

@@ -99,3 +99,9 @@ def test_a_measure_is_no_patient_though_other_columns_are_worked_out_from_it():
     cohort = cohort_of(table.assign(diameter=table.area**0.5, volume=table.area**1.5), target="outcome")
     assert (cohort.identity.patient, cohort.questions) == (None, [])
     assert cohort.rows.patients.max() + 1 == 600
+
+
+def test_both_eyes_of_a_patient_stay_together():
+    table = patients(200)[["patient_id", "smoker", "outcome"]]
+    eyes = pd.concat([table.assign(patient_id=table.patient_id + side) for side in ("-L", "-R")])
+    assert not straddles(dataset_of(eyes.assign(pressure=np.arange(400) % 17)), eyes.index)

@@ -23,6 +23,7 @@ def labelled(cells, **settings):
         (["a", "b", "not done"], {"unlabelled": "not done"}, ["a", "b"], [0, 1]),
         (["yes", "no", "unknown"], {"unlabelled": "unknown"}, ["no", "yes"], [1, 0]),
         (["yes", "no", "unknown"], {"labels": {"unknown": "unknown"}}, ["no", "unknown", "yes"], [2, 0, 1]),
+        (["Yes", "Yes", "No", "No", "Y", "N"], {}, ["No", "Yes"], [1, 1, 0, 0, 1, 0]),
         (["+", "-", "-"], {}, ["-", "+"], [1, 0, 0]),
         (["0", "1", "2/14/2020"], {"labels": {"died": [1, "<date>"]}, "positive": "died"}, ["0", "died"], [0, 1, 1]),
         ([1, 2, 3, 1, 1], {"labels": {"well": 1, "ill": "<other>"}}, ["well", "ill"], [0, 1, 1, 0, 0]),
@@ -56,7 +57,15 @@ def test_a_class_too_small_for_the_folds_is_named():
 
 @pytest.mark.parametrize(
     "cells",
-    [["dead", "alive", "not done"], ["Yes", "No", "Unknown"], ["positive", "negative", "pending"], ["1", "0", "-"]],
+    [
+        ["dead", "alive", "not done"],
+        ["dead", "alive", "Lost to follow-up"],
+        ["Alive", "Dead", "Unknown"],
+        ["0", "1", "9"],
+        ["Yes", "No", "Unknown"],
+        ["positive", "negative", "pending"],
+        ["1", "0", "-"],
+    ],
 )
 def test_a_word_that_may_mean_no_label_is_a_question(cells):
     (question,) = labelled(cells).questions

@@ -56,9 +56,41 @@ def test_an_outcome_that_changes_between_events_is_a_question():
     table = long(events()[::2], day_30, events()[1::2])
     (question,) = questions_about(table)
     events_by_answer = [answered(table, answer.settings).rows.target.values.sum() for answer in question.answers]
-    assert events_by_answer == [HAS_DIED[:100].sum(), HAS_DIED.sum()]
+    assert events_by_answer == [HAS_DIED[:100].sum(), *[HAS_DIED.sum()] * 3]
 
 
 def test_a_window_is_no_horizon():
     with pytest.raises(InputError, match="`duration` and a `horizon`"):
         dataset_of(ONCE.assign(days=np.arange(200) * 9.5), time={"column": "days", "window": 1826})
+
+
+def test_a_patient_who_died_before_the_chosen_event_counts_as_dead():
+    died_early = HAS_DIED & (ONCE.index < 100)
+    day_30 = DAY_90.assign(redcap_event_name="day_30_arm_1", outcome=np.where(died_early, "yes", "no"))
+    table = long(events()[::2], day_30, events()[1::2][~died_early])
+    assert answered(table, {"outcome_event": "day_90_arm_1"}).rows.target.values.tolist() == HAS_DIED.tolist()
+
+
+def test_an_outcome_on_a_repeating_instrument_is_ever_or_last():
+    def follow_up(instance, outcome):
+        return ONCE[["record_id"]].assign(
+            redcap_repeat_instrument="fu", redcap_repeat_instance=instance, outcome=outcome
+        )
+
+    table = long(BASELINE, follow_up(1, ONCE.outcome), follow_up(2, ONCE.outcome.where(ONCE.index < 100, "no")))
+    (question,) = questions_about(table)
+    ever, last = (answered(table, answer.settings).rows.target.values.sum() for answer in question.answers)
+    assert (ever, last) == (HAS_DIED.sum(), HAS_DIED[:100].sum())
+
+
+def test_a_screening_visit_does_not_displace_the_baseline():
+    screening = BASELINE[["record_id", "age"]].assign(redcap_event_name="screening_arm_1")
+    dataset = answered(long(screening, events().drop(columns="age")), {})
+    assert dataset.cohort.predictors == ["age", "crp", "smoker"]
+    np.testing.assert_array_equal(dataset.rows.frame[["age", "crp"]], ONCE[["age", "crp"]])
+
+
+def test_without_dates_the_first_row_is_offered_by_the_visits_number():
+    table = long(ONCE.assign(visit=2, crp=ONCE.crp + 1), ONCE.assign(visit=1))
+    first_row = questions_about(table)[0].answers[0].settings
+    np.testing.assert_array_equal(answered(table, first_row).rows.frame.crp, ONCE.crp)

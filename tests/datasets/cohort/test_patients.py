@@ -7,7 +7,7 @@ from caretune.datasets import InputError
 
 
 def test_repeated_patients_stop_the_run_and_show_both_settings():
-    with pytest.raises(InputError, match=r"(?s)'patient_id' repeats.*rows: all.*time="):
+    with pytest.raises(InputError, match=r"(?s)'patient_id' repeats.*time: .*rows: all"):
         dataset_of(visits()[0]).require_answers()
 
 
