@@ -144,7 +144,7 @@ def test_the_readmes_commands_and_code_run(tmp_path):
     table = table.assign(**dict.fromkeys(["Schiller", "Hinselmann", "Citology"], table.Biopsy))
     for name in ("cervical.csv", "new_patients.csv"):
         table.to_csv(tmp_path / name, index=False)
-    commands = re.findall(r"(?m)^(?:\$ )?caretune (.*?)(?: +#.*)?$", readme)
+    commands = re.findall(r"(?m)^(?:\$ )?caretune (?!has )(.*?)(?: +#.*)?$", readme)
     assert "has 1 question" in caretune(*shlex.split(commands[0]), cwd=tmp_path, status=2).stderr
     shown = "".join(caretune(*shlex.split(command), cwd=tmp_path).stdout for command in commands[1:])
     assert len(commands) >= 3

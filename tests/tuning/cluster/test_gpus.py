@@ -31,6 +31,7 @@ print(json.dumps(packs))
 
 
 @pytest.mark.parametrize(("asked", "sharing"), [(3, 3), (None, 2)])
+@pytest.mark.slow
 def test_n_packs_share_a_gpu_and_never_one_more_while_cpus_serve_too(asked, sharing, tmp_path):
     shown = subprocess.check_output(
         [sys.executable, "-c", SCRIPT, tmp_path, json.dumps(asked)], cwd=ROOT / "tests", timeout=300
