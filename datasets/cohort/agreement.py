@@ -17,6 +17,7 @@ from ..arrays import Array
 EMPTY = -1
 MOST_PAIRS = 2000  # More would cost time, and make no verdict surer.
 MOST_COLUMNS = 200
+ROWS_SEARCHED = 20_000
 # Evidence is the logarithm of a likelihood ratio. Among some thousands of comparisons, chance reaches this much in
 # about one table of a thousand.
 ENOUGH_EVIDENCE = 14.0

@@ -33,6 +33,12 @@ def row_hashes(frame: pd.DataFrame) -> pd.Series:
     return pd.util.hash_pandas_object(pd.concat([single, frame.drop(columns=numbers.columns)], axis=1), index=False)
 
 
+def first_of_equal_rows(frame: pd.DataFrame) -> Array:
+    """Which rows have no equal above them."""
+    is_first: Array = ~row_hashes(frame).duplicated().to_numpy()
+    return is_first
+
+
 def _rarity(distinct: pd.DataFrame) -> tuple[Array, Array]:
     """For each row of a table without equal rows: how many values it alone has, and its expected chance twins."""
     own_values = np.zeros(len(distinct), int)

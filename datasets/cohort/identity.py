@@ -22,17 +22,17 @@ from .agreement import (
     CONSTANT_SHARE,
     EMPTY,
     MOST_COLUMNS,
+    ROWS_SEARCHED,
     SMALL_GROUPS,
     CodedColumns,
     coded_outcome,
     codes_of,
     pairs_of,
 )
-from .copies import row_hashes
+from .copies import first_of_equal_rows
 from .look_alikes import TRAIT_KAPPA, find_look_alikes
 from .patients import MANY_BLANKS, is_written_once, may_be_written_once
 
-ROWS_SEARCHED = 20_000
 FEWEST_GROUPS = 20
 LARGEST_GROUP_SHARE = 0.1  # A value that a tenth of the rows have is a common answer, and no patient.
 FEWEST_KNOWN = 0.6  # An identifier is on most rows.
@@ -120,7 +120,7 @@ def _groupings(table: Table, candidates: Sequence[str], target: str | None, stra
     frame = table.frame.iloc[:ROWS_SEARCHED]
     # Copies of a row agree in everything, which would make each of its measures look like an identifier.
     shared_columns = [name for name in frame if table.kinds[name] != "identifier" or not frame[name].is_unique]
-    distinct_rows = ~row_hashes(frame[shared_columns]).duplicated().to_numpy()
+    distinct_rows = first_of_equal_rows(frame[shared_columns])
     frame = frame[distinct_rows]
     columns = CodedColumns(frame[[name for name in frame if name != target]])
     outcome = coded_outcome(strata[:ROWS_SEARCHED][distinct_rows])

@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from .agreement import EMPTY, SMALL_GROUPS, CodedColumns, coded_outcome, codes_of
-from .copies import groups_where, joined, row_hashes
+from .agreement import EMPTY, ROWS_SEARCHED, SMALL_GROUPS, CodedColumns, coded_outcome, codes_of
+from .copies import first_of_equal_rows, groups_where, joined, row_hashes
 
-ROWS_SEARCHED = 20_000
 RAREST_START = 0.1  # A search starts only from a column whose cells are equal by chance less often than this.
 STARTS_TRIED = 5
 MOST_KEY_COLUMNS = 6
@@ -92,7 +91,7 @@ def find_shared_stems(identifiers: pd.Series, strata: Array) -> Array | None:
 
 def find_look_alikes(frame: pd.DataFrame, strata: Array) -> LookAlikes | None:
     sample = frame.iloc[:ROWS_SEARCHED]
-    distinct_rows = ~row_hashes(sample).duplicated().to_numpy()  # Whole copies are judged by their own rules.
+    distinct_rows = first_of_equal_rows(sample)  # Whole copies are judged by their own rules.
     columns = CodedColumns(sample[distinct_rows])
     outcome = coded_outcome(strata[:ROWS_SEARCHED][distinct_rows])
     promise = {

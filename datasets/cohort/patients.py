@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Array
 from .agreement import CONSTANT_SHARE, CodedColumns, Pairs
+from .copies import groups_where
 
 SLIPS = 0.02  # So many patients may have two outcomes by mistake, in a table where each has one.
 # Blank identifiers are filled down if chance would give their rows' likeness to the rows above once in 10,000 times.
@@ -17,8 +18,7 @@ MANY_BLANKS = 0.2
 def patient_numbers(identifiers: pd.Series) -> Array:
     """0, 1, 2 and so on, in order of first appearance. A row without an identifier is a patient of its own."""
     codes = pd.factorize(identifiers)[0]
-    numbers: Array = pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
-    return numbers
+    return groups_where(codes >= 0, codes)
 
 
 def has_repeats(patients: Array) -> bool:

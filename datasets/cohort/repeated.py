@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..parsing.table import Table
 from ..settings import TableSettings
 from ..wording import listed
-from .copies import row_hashes
+from .copies import first_of_equal_rows
 from .one_row import LongExport, redcap_export
 from .outcome_rows import EVER, LAST, outcome_rows, which_outcome
 from .patients import SLIPS, has_one_outcome_each, has_repeats, outcomes_of_each
@@ -146,6 +146,6 @@ def choose_row_policy(
         return RowPolicy()
     # Rows that differ in nothing but an identifier are copies, and none of them is later than another.
     measures = [name for name, kind in table.kinds.items() if kind != "identifier" or name == patient]
-    if not has_repeats(pd.factorize(patients[~row_hashes(frame[measures]).duplicated().to_numpy()])[0]):
+    if not has_repeats(pd.factorize(patients[first_of_equal_rows(frame[measures])])[0]):
         return RowPolicy()
     return RowPolicy(question=_which_rows(table, patient, patients, settings))

@@ -164,6 +164,11 @@ class Encoder:
         """For each column of the matrix, the position of its feature."""
         return np.repeat(np.arange(len(self.features)), [feature.width for feature in self.features])
 
+    def columns_of(self, names: Sequence[str]) -> Array:
+        """Which columns of the matrix come from these columns of the table."""
+        columns: Array = np.isin(self.names, names)[self.owners]
+        return columns
+
     def _scaled(self, feature: Feature, values: Array) -> Array:
         filled = np.where(np.isnan(values), feature.fill, values).astype(float)
         scaled: Array = (filled - feature.offset) * feature.scale

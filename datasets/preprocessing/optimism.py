@@ -45,7 +45,7 @@ def honest_share(
         held = fold == number
         chosen_without_it = select(frame[~held], y[~held], list(frame.columns), care, seed).columns
         for p, names in ((apparent, chosen), (honest, chosen_without_it)):
-            columns = np.isin(encoder.names, names)[encoder.owners]
+            columns = encoder.columns_of(names)
             p[held] = fit_and_predict(x[~held][:, columns], y[~held], x[held][:, columns], classes)
     apparent_slope = _slope(y, apparent)
     return float(np.clip(_slope(y, honest) / apparent_slope, 0, 1)) if apparent_slope > 0 else 1.0

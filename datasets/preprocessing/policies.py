@@ -87,7 +87,7 @@ def _try_policies(frame: pd.DataFrame, y: Array, held: Array, names: Sequence[st
     attempts = []
     for policy in POLICIES:
         selection = select(training, y[~held], names, policy.care, seed)
-        columns = np.isin(encoder.names, selection.columns)[encoder.owners]
+        columns = encoder.columns_of(selection.columns)
         rows = selection.complete(training)
         cells = (columns.tobytes(), rows.tobytes())
         if cells not in already_fitted:
