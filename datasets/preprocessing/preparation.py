@@ -51,8 +51,10 @@ class Preparation:
         return after
 
 
-def prepare(rows: Rows, split: Split, predictors: Sequence[str], settings: TableSettings) -> Preparation:
-    """Only the split's development rows are read."""
+def prepare(
+    rows: Rows, split: Split, predictors: Sequence[str], settings: TableSettings, *, to_train: bool = True
+) -> Preparation:
+    """Only the split's development rows are read. The honest share is costly, and is measured only `to_train`."""
     sample = sample_rows(rows.target.strata[split.development], FITTED_ROWS)
     development = rows.take(split.development[sample])
     frame = development.frame[list(predictors)]
@@ -68,7 +70,7 @@ def prepare(rows: Rows, split: Split, predictors: Sequence[str], settings: Table
             "No column is left to predict from: all are constant, or too empty for `missing_care:`. "
             "`caretune inspect` shows what became of each."
         )
-    if care.method == "importance" and len(selection.columns) < len(predictors):
+    share = 1.0
+    if to_train and care.method == "importance" and len(selection.columns) < len(predictors):
         share = honest_share(frame, strata, development.patients, selection.columns, care, settings.seed)
-        return Preparation(care, selection, encoder, comparison, share)
-    return Preparation(care, selection, encoder, comparison)
+    return Preparation(care, selection, encoder, comparison, share)

@@ -44,7 +44,7 @@ def print_dry_run(study: Study) -> None:
     plan = plan_for(study, dataset)
     forecast = searcher_for(plan).forecast()
     rounds = {each.stage: each.packs(plan.shape, watched=study.watched) for each in forecast}
-    kept = prepare_splits(dataset, study)[SHIPPED].encoder.names
+    kept = prepare_splits(dataset, study, to_train=False)[SHIPPED].encoder.names
     print(
         f"{counted(len(dataset.rows), 'row')}; {dataset.validation} validation, with {counted(plan.splits, 'split')}."
     )

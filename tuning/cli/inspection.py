@@ -91,7 +91,7 @@ def _with_outcome(cohort: Cohort, study: Study) -> Inspection:
     try:
         split = make_splits(rows, study, choose_validation(rows, study, external=bool(study.test)))[SHIPPED]
         development = split.development
-        statuses = prepare(rows, split, cohort.predictors, study).statuses(statuses)
+        statuses = prepare(rows, split, cohort.predictors, study, to_train=False).statuses(statuses)
     except InputError as error:
         warnings.append(str(error))
     screened = screen(cohort, development, study)

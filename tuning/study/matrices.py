@@ -39,11 +39,14 @@ class SplitData:
     held_out_x: Array
 
 
-def prepare_splits(dataset: Dataset, study: Study) -> list[Preparation]:
+def prepare_splits(dataset: Dataset, study: Study, *, to_train: bool = True) -> list[Preparation]:
     """What each split learns from its development rows before the search."""
     importlib.import_module("sklearn.linear_model")  # Its thread pools can be limited only once they are loaded.
     with threadpool_limits(1):  # More threads would round differently on machines with more cores.
-        preparations = [prepare(dataset.rows, split, dataset.cohort.predictors, study) for split in dataset.splits]
+        preparations = [
+            prepare(dataset.rows, split, dataset.cohort.predictors, study, to_train=to_train)
+            for split in dataset.splits
+        ]
     cells = len(dataset.rows) * sum(preparation.encoder.width for preparation in preparations)
     if cells > MAX_MATRIX_CELLS:
         raise InputError(
