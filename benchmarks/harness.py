@@ -98,7 +98,7 @@ def run_caretune(study):
         (folder / "study.yaml").write_text(yaml.safe_dump(study))
         result = timed(CARETUNE, "run", folder / "study.yaml", "--out", folder / "run")
         trials = pd.read_csv(folder / "run/trials.csv")
-        losses = trials.loc[trials.status == "complete", "cv_log_loss"].tolist()
+        losses = trials[trials.status == "complete"].filter(like="cv_").iloc[:, 0].tolist()
         return result | {"summary": json.loads((folder / "run/summary.json").read_text()), "losses": losses}
 
 

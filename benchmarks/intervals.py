@@ -39,7 +39,7 @@ def simulate(random, rows, strength):
 
 def true_scores(split, model, new):
     p = model.predict(split.data.preparation.encoder.encode(new))
-    return model.task.scores(Predictions(new.target.to_numpy(), p, model.calibration.decide(p)))
+    return model.task.scorer(Predictions(new.target.to_numpy(), p, model.calibration.decide(p)))(np.ones((1, len(p))))
 
 
 def cohort(case, seed):

@@ -19,7 +19,7 @@ from .errors import InputError
 from .wording import counted
 
 LINE_WIDTH = 110
-KEYS_WITH_A_FLAG = ("drop", "group", "positive")
+KEYS_WITH_A_FLAG = ("drop", "duration", "group", "horizon", "positive")
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from .cohort.agreement import CodedColumns, Pairs
 from .cohort.build import Cohort
 from .cohort.copies import copy_groups, joined
 from .cohort.rows import FlowStep, Rows
-from .cohort.selection import as_rows, eligible_and_labelled, with_one_row_each
+from .cohort.selection import as_rows, eligible_rows, labelled_rows, with_one_row_each
+from .decisions import OpenQuestions
 from .errors import InputError
 from .files.source import Data
-from .new_data import Reader
+from .new_data import NewTable, Reader
 from .settings import TableSettings
 from .wording import counted, listed
 
@@ -98,7 +99,7 @@ def _check_shared_patients(cohort: Cohort, test: Rows, identifier: str) -> list[
 
 def _copy_groups_of_both(cohort: Cohort, test: Rows) -> tuple[Array, Array]:
     frames = [rows.frame[cohort.predictors] for rows in (cohort.rows, test)]
-    strata = np.concatenate([cohort.rows.target.strata, test.target.strata])
+    strata = cohort.rows.target.followed_by([test.target]).strata
     groups = copy_groups(pd.concat(frames, ignore_index=True), strata)
     return groups[: len(cohort.rows)], groups[len(cohort.rows) :]
 
@@ -119,19 +120,33 @@ def _without_copies(cohort: Cohort, test: Rows) -> Rows:
     return replace(test, flow=[*test.flow, FlowStep.of("Not a copy of a development row", test.target)])
 
 
+def _review(rows: Rows, table: NewTable, cohort: Cohort, settings: TableSettings) -> None:
+    """A test file's outcome raises the same errors and questions as the development file's."""
+    where = f"In the test file {table.source.name}"
+    try:
+        questions = cohort.outcome.review_rows(rows.target, rows.frame.index.to_numpy(), settings)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    if questions:
+        raise OpenQuestions([replace(question, asks=f"{where}: {question.asks}") for question in questions])
+
+
 def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> ExternalTest:
-    assert settings.target is not None
-    table = Reader.of(cohort, settings, [*cohort.predictors, *settings.subgroups, settings.target]).open(data)
+    outcome = cohort.outcome
+    table = Reader.of(cohort, settings, [*cohort.predictors, *settings.subgroups, *outcome.names]).open(data)
     if table.source.fingerprint == cohort.source.fingerprint:
         raise InputError("The test file is the development file, so its score would mean nothing.")
     frame = table.whole()
-    rows = as_rows(frame, cohort.labels.target_of(frame[settings.target]), table.patients(frame))
+    patients = table.patients(frame)
+    rows = as_rows(frame, outcome.target_of(frame, patients if table.joins_rows else None), patients)
     if table.joins_rows:
         rows = with_one_row_each(rows, cohort.export, settings)
-    rows = eligible_and_labelled(rows, cohort.rules, cohort.table.columns, settings.target).rows
+    rows = eligible_rows(rows, cohort.rules, cohort.table.columns)
+    _review(rows, table, cohort, settings)
+    rows = labelled_rows(rows)
     notes = _check_shared_patients(cohort, rows, table.patient) if table.patient else []
     rows = _without_copies(cohort, rows)
-    if len(np.unique(rows.target.strata)) < 2:
-        raise InputError(f"{table.source.name} has a single class, so it cannot score a model.")
+    if lacking := rows.target.why_it_cannot_score():
+        raise InputError(f"The rows of {table.source.name} cannot score a model, because {lacking}.")
     notes = [f"In the test file: {note}" for note in (*table.notes, *notes, *rows.exclusion_notes())]
     return ExternalTest(rows, table.source.fingerprint, notes)

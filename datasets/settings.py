@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from .cells import name_key
+from .decisions import merged
 from .errors import InputError
 from .wording import suggestion
 
 Kind = Literal["number", "category", "date", "identifier", "text", "constant", "empty"]
+MOST_HORIZONS = 12
 ALL_COLUMNS = "<all>"  # It stands for every column where `missing` is given by column.
 
 
@@ -33,6 +35,7 @@ def _list_or_all(value: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
+Horizon = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -64,6 +67,13 @@ class Reading(Settings):
         own = [cell for name, cells in self.missing.items() if name_key(name) == name_key(column) for cell in cells]
         return self.missing.get(ALL_COLUMNS, []) + own
 
+    def missing_with(self, by_column: Mapping[str, list[Any]]) -> dict[str, Any]:
+        """The value of `missing` that adds these spellings for these columns, and loses none that it has."""
+        stated = self.missing
+        if isinstance(stated, list):
+            stated = {ALL_COLUMNS: stated} if stated else {}
+        return stated | merged(stated, by_column)
+
 
 class FirstValues(Settings):
     """The study's `time`: each patient's rows become one, of the first values in order of `column`."""
@@ -86,7 +96,11 @@ class MissingCareSettings(Settings):
 
 class TableSettings(Reading):
     target: Text | None = None
+    outcome: Literal["classes", "continuous", "survival"] | None = None
     positive: Text | None = None
+    duration: Annotated[Texts, Field(max_length=2)] = []
+    horizon: Annotated[list[Horizon], BeforeValidator(as_list), Field(max_length=MOST_HORIZONS)] = []
+    censored: Texts | None = None
     labels: dict[Text, Texts] = {}
     unlabelled: Texts = []
     kinds: dict[Text, Literal["number", "category", "date", "identifier", "text"]] = {}
@@ -108,6 +122,28 @@ class TableSettings(Reading):
     preprocessing: Literal["robust", "paper"] = "robust"
     missing_care: MissingCareSettings = MissingCareSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    def check_outcome_keys(self) -> None:
+        """Refuse keys that describe different kinds of outcome."""
+        if self.duration and self.outcome not in (None, "survival"):
+            raise InputError(f"`duration` belongs to a time to an event, and the study says `outcome: {self.outcome}`.")
+        if not self.duration and (self.outcome == "survival" or self.horizon or self.censored is not None):
+            raise InputError(
+                "`horizon`, `censored` and `outcome: survival` describe a time to an event. Name the column of its "
+                "follow-up time, with --duration or `duration:`."
+            )
+        if self.outcome == "continuous" and (self.positive is not None or self.labels):
+            raise InputError("`positive` and `labels` name classes, and the study says `outcome: continuous`.")
+        if len({self.target, *self.duration}) <= len(self.duration):
+            raise InputError(
+                "The target and the duration must be different columns. The target is the status, which says whether "
+                "the event was seen."
+            )
+
+    @field_validator("horizon")
+    @classmethod
+    def _each_horizon_once(cls, horizons: list[float]) -> list[float]:
+        return list(dict.fromkeys(horizons))
 
     @field_validator("time", mode="before")
     @classmethod

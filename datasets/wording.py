@@ -30,6 +30,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def plain_number(value: float) -> str:
+    """A number as somebody would type it: `365`, and not `365.0`."""
+    return f"{value:.12g}"
+
+
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that a table cannot move the cursor or colour a terminal."""
     return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)

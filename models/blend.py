@@ -37,16 +37,16 @@ class Candidate:
         return cls(result, models, result.out_of_fold)
 
 
-def _greedy_shares(likelihoods: Array, seed: int) -> Array:
-    """How often each candidate is the one that most raises the blend's likelihood. The input is (candidates, rows)."""
+def _greedy_shares(terms: Array, task: Task, seed: int) -> Array:
+    """How often each candidate is the one that most improves the blend. `terms` are (candidates, rows)."""
     random = np.random.default_rng(seed)
-    rows = likelihoods.shape[1]
-    shares = np.zeros(len(likelihoods))
+    rows = terms.shape[1]
+    shares = np.zeros(len(terms))
     for _ in range(RESAMPLES):
-        sample = likelihoods[:, random.integers(rows, size=min(rows, RESAMPLED_ROWS))]
+        sample = terms[:, random.integers(rows, size=min(rows, RESAMPLED_ROWS))]
         picked_so_far = np.zeros(sample.shape[1], sample.dtype)
         for _ in range(PICKS):
-            best = np.log(picked_so_far + sample).sum(1).argmax()
+            best = task.blend_fit(picked_so_far + sample).sum(1).argmax()
             picked_so_far += sample[best]
             shares[best] += 1 / (RESAMPLES * PICKS)
     return shares
@@ -57,7 +57,7 @@ def blend_shares(predictions: Sequence[Array], families: Sequence[Family], task:
 
     With a few dozen events the selection is mostly noise, so the usual shares then count for more.
     """
-    selected = _greedy_shares(np.stack([task.likelihoods(y, each) for each in predictions]), seed)
+    selected = _greedy_shares(np.stack([task.blend_terms(y, each) for each in predictions]), task, seed)
     names = [family.name for family in families]
     usual = np.array([family.usual_blend_share / names.count(family.name) for family in families])
     events = task.events(y)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .tasks.base import Task
     from .trials import Config
 
+ROWS_FOR_A_FOLLOW_UP = 1.8  # A patient has a row for each period that they entered.
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -24,10 +26,14 @@ class Shape:
     width: int
     """The columns of the encoded matrix."""
     outputs: int
-    """The numbers that a model gives for each row. For classes, there is one a class."""
+    """The numbers that a network gives for each row. For classes, there is one a class."""
     folds: int
     steps: int
     """How many steps the CNN and the RNN read a row in."""
+    outcome: str = "classes"
+    """The name of the task."""
+    estimators: int = 1
+    """How many of scikit-learn's estimators the task fits for each fold."""
 
     @property
     def channels(self) -> int:
@@ -39,12 +45,17 @@ class Shape:
         """How many rows each fold trains on, on average."""
         return self.rows * (1 - 1 / self.folds)
 
+    @property
+    def estimator_rows(self) -> float:
+        """About how many rows one of scikit-learn's estimators is fitted to."""
+        return self.training_rows * (ROWS_FOR_A_FOLLOW_UP if self.outcome == "survival" else 1)
+
 
 @dataclass(frozen=True)
 class Problem:
     task: Task
     x: Array  # (rows, width), float32, finite
-    y: Array  # (rows,): the outcome, as the task reads it
+    y: Array  # For each row, its outcome as the task reads it
     fold: Array  # (rows,): the fold that validates on the row
     trainable: Array  # (rows,): False for rows that Missing Care keeps out of training
     shape: Shape
@@ -58,8 +69,8 @@ class Problem:
         return np.flatnonzero(self.fold == fold)
 
     def out_of_fold(self, by_fold: Sequence[Array]) -> Array:
-        """Each fold's predictions for its validation rows -> one array (rows, outputs), in the order of the rows."""
-        predictions = np.empty((len(self.y), self.shape.outputs), np.float32)
+        """Each fold's predictions for its validation rows -> one array, in the order of the rows."""
+        predictions = np.empty((len(self.y), by_fold[0].shape[1]), np.float32)
         for fold, part in enumerate(by_fold):
             predictions[self.validation_rows(fold)] = part
         return predictions

@@ -1,4 +1,5 @@
 import pytest
+from followed import followed_patients, measured_patients
 from support import SMALL, patients
 
 from caretune.tuning import tune
@@ -49,3 +50,16 @@ def nested(ray_session, tmp_path_factory):
     return tune(
         patients(200), target="outcome", preset="quick", out=tmp_path_factory.mktemp("nested") / "run", quiet=True
     )
+
+
+@pytest.fixture(scope="session")
+def competing(ray_session, tmp_path_factory):
+    table = followed_patients(700, competing=True)
+    settings = {"duration": "days", "horizon": [730, 180], "preset": "quick", "validation": "holdout"}
+    return tune(table, target="outcome", out=tmp_path_factory.mktemp("competing") / "run", quiet=True, **settings)
+
+
+@pytest.fixture(scope="session")
+def skewed(ray_session, tmp_path_factory):
+    out = tmp_path_factory.mktemp("skewed") / "run"
+    return tune(measured_patients(700, skewed=True), target="outcome", preset="quick", out=out, quiet=True)

@@ -12,6 +12,7 @@ import yaml
 from caretune.datasets.cohort.build import build_cohort, read_columns
 from caretune.datasets.dataset import questions_of
 from caretune.datasets.new_data import Reader
+from caretune.datasets.preprocessing.encoding import Encoder
 from caretune.datasets.settings import TableSettings
 from caretune.models.blend import Candidate
 from caretune.models.families import FAMILIES
@@ -163,6 +164,14 @@ def toy_problem(rows=90, width=7, classes=2, steps=4, folds=3):
     y = (x[:, :classes] + 0.7 * random.normal(size=(rows, classes))).argmax(1)
     shape = Shape(rows, width, classes, folds, steps)
     return Problem(task_of(classes), x, y, np.arange(rows) % folds, np.ones(rows, bool), shape)
+
+
+def problem_for(task, table, y, folds=3):
+    """For one of the tables of followed.py."""
+    frame = table.astype({"ward": "category"})
+    x = Encoder.fit(frame, ["age", "crp", "ward", "weight"], "robust").encode(frame)
+    shape = Shape(*x.shape, task.outputs, folds, 4, task.name, task.estimators_a_fold)
+    return Problem(task.fitted_to(y), x, y, np.arange(len(y)) % folds, np.ones(len(y), bool), shape)
 
 
 def tied_predictions(seed, classes=2, rows=120):

@@ -10,7 +10,7 @@ from support import ROOT
 # A part may import the parts before it, and the modules that lie loose in its package, but no part after it.
 FLOW = {
     "": ["datasets", "models", "tuning"],
-    "datasets": ["files", "parsing", "cohort", "checks", "preprocessing"],
+    "datasets": ["files", "parsing", "outcomes", "cohort", "checks", "preprocessing"],
     "models": ["tasks", "packed", "families"],
     "tuning": ["storage", "study", "search", "cluster", "evaluation", "reporting", "cli"],
 }

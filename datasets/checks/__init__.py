@@ -1,1 +1,1 @@
-"""Step 4: looks for what would make a score better than the truth."""
+"""Step 5: looks for what would make a score better than the truth."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -12,11 +12,14 @@ from ..cohort.build import Cohort
 from ..cohort.splits import sample_rows
 from ..cohort.status import ColumnStatus
 from ..decisions import Answer, Decision, Question
+from ..outcomes.classes import ClassTarget
+from ..outcomes.target import Target
 from ..settings import TableSettings
 from ..wording import listed
 from .association import Association, associations
 from .follow_up import find_follow_up, times_that_end_with
 from .leaks import find_leaks
+from .measures import find_copies_of
 from .sites import site_warnings
 
 SCREENED_ROWS = 20_000
@@ -84,6 +87,34 @@ def _question(leaks: Sequence[Leak], file_column: Mapping[str, str], settings: T
     )
 
 
+def _with_duration(
+    question: Question, leaks: Sequence[Leak], follow_up: Collection[str], settings: TableSettings
+) -> Question:
+    """The question about leaks, with one more answer for each column that looks like the follow-up time."""
+    answers = [
+        Answer.adding(f"{name!r} is the follow-up time. Predict the time to the event.", settings, duration=[name])
+        for name in (leak.column for leak in leaks)
+        if name in follow_up and settings.outcome is None
+    ]
+    return replace(question, answers=[*question.answers, *answers])
+
+
+def _suspects(
+    frame: pd.DataFrame, target: Target, columns: Sequence[Association], settings: TableSettings
+) -> dict[str, str]:
+    """By column, how it gives the outcome away. `columns` are the associations with the target's strata."""
+    suspects: dict[str, str] = {}
+    for groups, names in target.contrasts():
+        suspects |= find_leaks(columns if names == target.stratum_names else associations(frame, groups, names))
+    if target.measure is not None:
+        suspects |= find_copies_of(target.measure, frame, "the duration" if settings.duration else "the outcome")
+    if settings.duration and target.measure is not None:
+        duration = settings.duration[-1]
+        suspects |= find_follow_up(frame, *target.contrasts()[-1])
+        suspects |= times_that_end_with(frame.assign(**{duration: target.measure}), [duration])
+    return suspects
+
+
 def _company_of(late: Collection[str], frame: pd.DataFrame, columns: Sequence[Association]) -> dict[str, str]:
     """The further columns to ask about, in a table that is known to hold these `late` ones."""
     company = times_that_end_with(frame, late)
@@ -121,8 +152,9 @@ def screen(cohort: Cohort, development: Array, settings: TableSettings) -> Scree
     screened = predictors + [name for name in dropped if table.kinds[name] in ("number", "category", "constant")]
     rows = development[sample_rows(cohort.rows.target.strata[development], SCREENED_ROWS)]
     frame = cohort.rows.frame.iloc[rows][screened]
-    strata = cohort.rows.target.strata[rows]
-    names = cohort.rows.target.stratum_names
+    target = cohort.rows.target.take(rows)
+    strata = target.strata
+    names = target.stratum_names
 
     def is_vouched_for(name: str) -> bool:
         if name in dropped:
@@ -130,7 +162,8 @@ def screen(cohort: Cohort, development: Array, settings: TableSettings) -> Scree
         return settings.features is not None or settings.not_leaks == "all" or file_column[name] in settings.not_leaks
 
     columns = associations(frame, strata, names)
-    suspects = find_leaks(columns) | find_follow_up(frame, strata, names)
+    follow_up = find_follow_up(frame, strata, names) if isinstance(target, ClassTarget) else {}
+    suspects = _suspects(frame, target, columns, settings) | follow_up
     late = [name for name in suspects if not is_vouched_for(name)]
     suspects = _company_of(late, frame, columns) | suspects
     strongest = [Strength(column.name, column.auc) for column in columns if column.name not in dropped]
@@ -143,5 +176,5 @@ def screen(cohort: Cohort, development: Array, settings: TableSettings) -> Scree
         strongest=strongest,
         warnings=list(site_warnings(frame[may_be_sites], strata, names)),
         decisions=_decisions(dropped, kept_on_trust, settings),
-        question=_question(leaks, file_column, settings) if leaks else None,
+        question=_with_duration(_question(leaks, file_column, settings), leaks, follow_up, settings) if leaks else None,
     )

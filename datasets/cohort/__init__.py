@@ -1,1 +1,1 @@
-"""Step 3: which rows and columns a study is about, whose rows they are, and which are held out."""
+"""Step 4: which rows and columns a study is about, whose rows they are, and which are held out."""

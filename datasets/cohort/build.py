@@ -12,28 +12,28 @@ from ..cells import name_key
 from ..decisions import Decision, Question
 from ..files.blocks import Distribute
 from ..files.source import Source
+from ..outcomes.kinds import find_outcome
+from ..outcomes.target import UNKNOWN, Outcome
 from ..parsing.table import Table, read_table
 from ..settings import TableSettings
 from ..wording import counted, listed
 from .copies import copy_groups, joined
 from .eligibility import compared_columns
 from .identity import Identity, find_identity
-from .labels import Labels, find_labels
 from .look_alikes import find_look_alikes, find_shared_stems
 from .patients import filled_down, has_repeats, patient_numbers
 from .repeated import choose_row_policy
 from .roles import Columns, kept_columns, notes_on_columns, rules_of, statuses_of
 from .rows import Rows
-from .selection import as_rows, eligible_and_labelled, unlabelled_question, with_one_row_each
+from .selection import as_rows, eligible_rows, labelled_rows, unlabelled_question, with_one_row_each
 from .status import ColumnStatus
-from .target import UNKNOWN
 
 
 @dataclass(frozen=True)
 class Cohort(Columns):
     """While any question is open, the cohort rests on one of its answers, and nothing may be trained on it."""
 
-    labels: Labels
+    outcome: Outcome
     rows: Rows
     decisions: list[Decision]
     questions: list[Question]
@@ -96,30 +96,39 @@ def build_cohort(source: Source, settings: TableSettings, distribute: Distribute
     """`settings` must have a target, and spell columns as the table does."""
     assert settings.target is not None
     table = _read(source, settings, distribute)
-    labels = find_labels(table.frame[settings.target], table.columns[settings.target], settings)
-    target = labels.target_of(table.frame[settings.target])
+    outcome = find_outcome(table, settings)
+    target = outcome.target_of(table.frame)
     identity = find_identity(table, settings, target.strata)
     table = _with_patient_as_identifier(table, identity)
     patients = patients_in(table.frame, identity.patient, written_once=identity.written_once)
-    policy = choose_row_policy(table, identity.patient, patients, target.strata, settings)
+    by_patient = outcome.target_of(table.frame, patients) if has_repeats(patients) else target
+    policy = choose_row_policy(table, identity.patient, patients, by_patient, settings)
     statuses = statuses_of(table, identity, policy.export, settings)
 
-    rows = as_rows(table.frame, target, patients)
-    if settings.time or policy.export:
+    joins_rows = bool(settings.time or policy.export)
+    rows = as_rows(table.frame, by_patient if joins_rows else target, patients)
+    if joins_rows:
         rows = with_one_row_each(rows, policy.export, settings, provisional=policy.question is not None)
         for name in kept_columns(statuses):
             if policy.export and rows.frame[name].isna().all():
                 statuses[name] = ColumnStatus.AFTER_BASELINE
     predictors = kept_columns(statuses)
     rules = rules_of(table, predictors, settings)
-    selected = eligible_and_labelled(rows, rules, table.columns, settings.target)
-    rows, togetherness = _kept_together(selected.rows, predictors, identity)
+    eligible = eligible_rows(rows, rules, table.columns)
+    rows, togetherness = _kept_together(labelled_rows(eligible), predictors, identity)
 
     notes = notes_on_columns(source, table, statuses, settings) + rows.exclusion_notes()
     if identity.decision and not identity.written_once and (blank := int(table.frame[identity.patient].isna().sum())):
         notes.append(f"{counted(blank, 'row')} without {identity.patient!r}: each counts as another patient.")
-    decisions = [identity.decision, policy.decision, *togetherness, *labels.decisions]
-    questions = [identity.question, policy.question, *labels.questions, unlabelled_question(selected, labels, settings)]
+    decisions = [identity.decision, policy.decision, *togetherness, *outcome.decisions]
+    questions = [
+        identity.question,
+        policy.question,
+        *outcome.questions,
+        *outcome.review_rows(eligible.target, eligible.frame.index.to_numpy(), settings),
+        *outcome.review_cohort(rows.target, settings),
+        unlabelled_question(eligible, outcome, settings),
+    ]
     return Cohort(
         source=source,
         table=table,
@@ -128,7 +137,7 @@ def build_cohort(source: Source, settings: TableSettings, distribute: Distribute
         statuses=statuses,
         rules=rules,
         notes=notes,
-        labels=labels,
+        outcome=outcome,
         rows=rows,
         decisions=[decision for decision in decisions if decision],
         questions=[question for question in questions if question],

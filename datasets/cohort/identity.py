@@ -189,6 +189,7 @@ def _row_identifier(frame: pd.DataFrame, identifiers: Sequence[str]) -> str | No
 def _by_structure(table: Table, settings: TableSettings, strata: Array, has_unique_patient: bool) -> _Grouping | None:
     """The likeliest grouping. Beside a patient identifier that never repeats, one counts only if it could flatter."""
     decided = {settings.target, settings.site, settings.date, settings.time and settings.time.column}
+    decided |= set(settings.duration)
     decided |= {name for name, kind in settings.kinds.items() if kind != "identifier"}
     names = list(table.kinds)
     at_either_end = {*names[:MOST_COLUMNS], *names[-LAST_COLUMNS_SEARCHED:]}  # A wide table's middle is measures.

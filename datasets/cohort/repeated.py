@@ -10,6 +10,7 @@ import pandas as pd
 from ..arrays import Array
 from ..decisions import Answer, Decision, Question
 from ..errors import InputError
+from ..outcomes.target import UNKNOWN, Target
 from ..parsing.table import Table
 from ..settings import TableSettings
 from ..wording import listed
@@ -88,6 +89,23 @@ def _which_rows(table: Table, patient: str, patients: Array, settings: TableSett
     )
 
 
+def _which_follow_up(settings: TableSettings, *, is_an_export: bool) -> Question:
+    first_row = {} if is_an_export or settings.time else {"time": {"column": settings.duration[-1], "window": 0}}
+    one_follow_up = "They are visits. Predict from each patient's first row, until the first event or the last visit."
+    return Question(
+        asks="Are a patient's rows the visits of one follow-up, or separate follow-ups?",
+        seen="Some patients have several rows, which differ in their duration or their status.",
+        matters=(
+            "A row's predictors must be known when its duration starts. If the duration of a later visit counts from "
+            "the first one, the model learns from values that only the survivors have."
+        ),
+        answers=[
+            Answer.adding(one_follow_up, settings, **first_row, outcome_event=LAST),
+            Answer.adding("Each is a follow-up of its own, as for two eyes. Use every row.", settings, rows="all"),
+        ],
+    )
+
+
 def _export_decision(export: LongExport, settings: TableSettings) -> Decision:
     source = listed(export.baseline) if export.baseline else "each patient's first form"
     if settings.time:
@@ -104,46 +122,51 @@ def _export_decision(export: LongExport, settings: TableSettings) -> Decision:
 
 
 def _for_an_export(
-    frame: pd.DataFrame, export: LongExport, patients: Array, strata: Array, settings: TableSettings
+    frame: pd.DataFrame, export: LongExport, patients: Array, target: Target, settings: TableSettings
 ) -> RowPolicy:
-    gives_outcome = outcome_rows(frame, patients, strata, export, settings)
-    outcomes = outcomes_of_each(patients, np.where(gives_outcome, strata, -1))
+    gives_outcome = outcome_rows(frame, patients, target, export, settings)
+    outcomes = outcomes_of_each(patients, np.where(gives_outcome, target.codes, UNKNOWN))
     changes = (outcomes["different"] > 1).any()
     if settings.rows and not settings.outcome_event and (outcomes["labelled"] > 1).mean() > SLIPS:
-        baseline_has_outcomes = (strata[export.baseline_rows(frame, patients)] >= 0).mean() > 0.5
+        baseline_has_outcomes = target.known[export.baseline_rows(frame, patients)].mean() > 0.5
         if baseline_has_outcomes:
             return RowPolicy()  # Every visit has its own predictors and outcome, and the study asks for them all.
     if changes and not settings.outcome_event:
-        return RowPolicy(export, question=which_outcome(frame, patients, strata, export, settings))
+        if settings.duration:
+            return RowPolicy(export, question=_which_follow_up(settings, is_an_export=True))
+        return RowPolicy(export, question=which_outcome(frame, patients, target, export, settings))
     return RowPolicy(export, _export_decision(export, settings))
 
 
 def choose_row_policy(
-    table: Table, patient: str | None, patients: Array, strata: Array, settings: TableSettings
+    table: Table, patient: str | None, patients: Array, target: Target, settings: TableSettings
 ) -> RowPolicy:
     frame = table.frame
     if settings.time and settings.time.window is not None and not has_repeats(patients):
         raise InputError(
             "time: no patient has more than one row, so there are no rows to choose among. `time` is not a horizon. "
-            "Predicting the time to an event takes a `duration` and a `horizon`, which caretune does not have yet. "
+            "To predict the time to an event, give --duration and --horizon. "
             "If patients do repeat, name their column with `group:`."
         )
     if settings.time and patient is None:
         raise InputError("time: no column identifies the patient. Name it with `group:`.")
     repeats = patient is not None and has_repeats(patients)
+    codes = target.codes
     export = redcap_export(frame, patients) if repeats else None
-    if repeats and not export and _is_one_form_a_row(frame.drop(columns=[patient, settings.target]), patients, strata):
+    if repeats and not export and _is_one_form_a_row(frame.drop(columns=[patient, settings.target]), patients, codes):
         export = LongExport()
     if export is not None:
-        return _for_an_export(frame, export, patients, strata, settings)
+        return _for_an_export(frame, export, patients, target, settings)
     if settings.outcome_event and not settings.time:
         raise InputError(
             "outcome_event: this table is no long export, so each row has its own outcome. Remove that key."
         )
     if patient is None or not repeats:
         return RowPolicy()
-    if settings.time or settings.rows or not has_one_outcome_each(patients, strata):
+    if settings.time or settings.rows:
         return RowPolicy()
+    if not has_one_outcome_each(patients, codes):
+        return RowPolicy(question=_which_follow_up(settings, is_an_export=False) if settings.duration else None)
     # Rows that differ in nothing but an identifier are copies, and none of them is later than another.
     measures = [name for name, kind in table.kinds.items() if kind != "identifier" or name == patient]
     if not has_repeats(pd.factorize(patients[first_of_equal_rows(frame[measures])])[0]):

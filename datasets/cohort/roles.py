@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ..decisions import inline_yaml, merged
+from ..decisions import inline_yaml
 from ..errors import InputError
 from ..files.source import Source
 from ..parsing.kinds import MAX_LEVELS, has_scattered_levels, likely_gap_code
 from ..parsing.table import Table
-from ..settings import ALL_COLUMNS, TableSettings
+from ..settings import TableSettings
 from ..wording import listed
 from .eligibility import Rule, parse_rule
 from .identity import Identity
@@ -87,6 +87,10 @@ def statuses_of(
     roles[settings.site] = ColumnStatus.HELD_OUT_SITE
     roles[settings.date] = ColumnStatus.HELD_OUT_DATE
     roles[settings.target] = ColumnStatus.TARGET
+    # A start that is a number, such as the age at entry, is known in time and stays a predictor.
+    for name in settings.duration:
+        if name == settings.duration[-1] or table.kinds[name] != "number":
+            roles[name] = ColumnStatus.DURATION
     return {name: roles.get(name) or _status_without_a_role(name, table, settings) for name in table.columns}
 
 
@@ -102,11 +106,8 @@ def _gap_code_note(table: Table, predictors: list[str], settings: TableSettings)
     codes = {name: [code] for name in predictors if (code := likely_gap_code(table.frame[name])) is not None}
     if not codes:
         return
-    stated = settings.missing
-    if isinstance(stated, list):
-        stated = {ALL_COLUMNS: stated} if stated else {}
     found = ", ".join(f"{code} in {name!r}" for name, (code,) in list(codes.items())[:NAMES_IN_A_NOTE])
-    advice = inline_yaml(stated | merged(stated, codes))
+    advice = inline_yaml(settings.missing_with(codes))
     yield f"These look like codes for a gap: {found}. If they are, state `missing: {advice}`."
 
 
@@ -114,10 +115,11 @@ def notes_on_columns(
     source: Source, table: Table, statuses: Mapping[str, ColumnStatus], settings: TableSettings
 ) -> list[str]:
     predictors = kept_columns(statuses)
+    used = [name for name in statuses if statuses[name] in (ColumnStatus.TARGET, ColumnStatus.DURATION)] + predictors
     notes = source.notes
     if not source.has_header and settings.columns is None:
         notes.insert(0, "There is no header, so the columns are column_1 and so on; `columns:` names them.")
-    notes += [f"{name!r}: {table.remarks[name]}." for name in predictors if name in table.remarks]
+    notes += [f"{name!r}: {table.remarks[name]}." for name in used if name in table.remarks]
     notes += _gap_code_note(table, predictors, settings)
     for name in predictors:
         if has_scattered_levels(table.frame[name]):

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..arrays import Array
+from ..outcomes.target import Target
 from ..wording import counted
-from .target import Target
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class FlowStep:
     title: str
     rows: int
     counts: list[int]
-    """By stratum of the outcome."""
+    """By label of the outcome."""
 
     @classmethod
     def of(cls, title: str, target: Target) -> FlowStep:
-        return cls(title, len(target.values), target.counts())
+        return cls(title, len(target.values), list(target.counts().values()))
 
 
 @dataclass(frozen=True)

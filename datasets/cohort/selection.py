@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,17 @@ import pandas as pd
 from ..arrays import Array
 from ..decisions import Answer, Question
 from ..errors import InputError
+from ..outcomes.classes import ClassTarget
+from ..outcomes.labels import EMPTY_CELL
+from ..outcomes.target import UNKNOWN, Outcome, Target
 from ..parsing.column import Column
 from ..settings import TableSettings
 from ..wording import counted
 from .eligibility import Rule
-from .labels import EMPTY_CELL, Labels
 from .one_row import LongExport, one_row_each
 from .outcome_rows import EVER, LAST, outcome_rows
 from .patients import outcomes_of_each
 from .rows import FlowStep, Rows
-from .target import UNKNOWN, ClassTarget, Target
 
 # Leaving out more than this share of the rows, for having no outcome, can bias the observed risk by several points.
 MANY_UNLABELLED = 0.1
@@ -45,9 +46,9 @@ def with_one_row_each(
     rows: Rows, export: LongExport | None, settings: TableSettings, *, provisional: bool = False
 ) -> Rows:
     """A `provisional` reading, made while a question is open, takes a patient's last outcome if there are several."""
-    gives_outcome = outcome_rows(rows.frame, rows.patients, rows.target.strata, export, settings)
-    strata = np.where(gives_outcome, rows.target.strata, UNKNOWN)
-    mixed = int((outcomes_of_each(rows.patients, strata)["different"] > 1).sum())
+    gives_outcome = outcome_rows(rows.frame, rows.patients, rows.target, export, settings)
+    outcomes = np.where(gives_outcome, rows.target.codes, UNKNOWN)
+    mixed = int((outcomes_of_each(rows.patients, outcomes)["different"] > 1).sum())
     if mixed and not provisional:
         raise InputError(
             f"The outcome differs between the rows of {counted(mixed, 'patient')}, so they cannot become one row. "
@@ -56,56 +57,58 @@ def with_one_row_each(
     frame, kept = one_row_each(rows.frame, rows.patients, settings.time, export)
     # Each patient's last row with an outcome is the one that is written last here. Any other patient has none.
     outcome_row = np.full(rows.patients.max() + 1, -1)
-    labelled = np.flatnonzero(strata != UNKNOWN)
+    labelled = np.flatnonzero(outcomes != UNKNOWN)
     outcome_row[rows.patients[labelled]] = labelled
     target = rows.target.take(outcome_row[kept]).without(outcome_row[kept] < 0)
     return _after("One row a patient", Rows(frame, target, np.arange(len(frame)), rows.flow))
 
 
-@dataclass(frozen=True)
-class Selected:
-    rows: Rows
-    unlabelled: pd.Series
-    """The outcome's cells in the rows that are eligible and have no label."""
-
-
-def eligible_and_labelled(rows: Rows, rules: Sequence[Rule], columns: Mapping[str, Column], target: str) -> Selected:
+def eligible_rows(rows: Rows, rules: Sequence[Rule], columns: Mapping[str, Column]) -> Rows:
     for rule in rules:
         rows = _keeping(f"Eligible: {rule.text}", rows, rule.holds(rows.frame, columns))
-    known = rows.target.known
-    labelled = _keeping("With a label", rows, known)
-    renumbered = Rows(labelled.frame, labelled.target, pd.factorize(labelled.patients)[0], labelled.flow)
-    return Selected(renumbered, rows.frame[target][~known])
+    return rows
 
 
-def unlabelled_question(selected: Selected, labels: Labels, settings: TableSettings) -> Question | None:
-    """Rows that the study's `unlabelled` names were left out knowingly, and do not count."""
-    stated = {labels.column.answer(cell) for cell in settings.unlabelled}
-    if EMPTY_CELL in stated:
+def labelled_rows(eligible: Rows) -> Rows:
+    labelled = _keeping("With a label", eligible, eligible.target.known)
+    return replace(labelled, patients=pd.factorize(labelled.patients)[0])
+
+
+def _unexplained(eligible: Rows, outcome: Outcome, settings: TableSettings) -> int:
+    """The rows with no outcome. Those that the study's `unlabelled` names were left out knowingly, and do not count."""
+    stated = {outcome.column.answer(cell) for cell in settings.unlabelled}
+    cells = eligible.frame[outcome.column.name][~eligible.target.known]
+    if EMPTY_CELL in stated or (stated and outcome.column.read == "number"):
+        return 0
+    return int((~cells.astype(object).map(outcome.column.answer, na_action="ignore").isin(stated)).sum())
+
+
+def unlabelled_question(eligible: Rows, outcome: Outcome, settings: TableSettings) -> Question | None:
+    unexplained = _unexplained(eligible, outcome, settings)
+    if unexplained < FEWEST_UNLABELLED_TO_ASK or unexplained <= MANY_UNLABELLED * len(eligible):
         return None
-    is_stated = selected.unlabelled.astype(object).map(labels.column.answer, na_action="ignore").isin(stated)
-    unexplained = int((~is_stated).sum())
-    eligible = len(selected.rows) + len(selected.unlabelled)
-    if unexplained < FEWEST_UNLABELLED_TO_ASK or unexplained <= MANY_UNLABELLED * eligible:
-        return None
+
     answers = [
         Answer.adding("Their outcome is unknown. Leave them out, and say so.", settings, unlabelled=[EMPTY_CELL])
     ]
-    target = selected.rows.target
     # Under `outcome_event`, a patient may lack the whole visit, and then there is no empty cell.
-    if isinstance(target, ClassTarget) and target.positive is not None and settings.outcome_event is None:
-        no_event = target.classes[0]
-        meaning = f"An empty cell means {no_event!r}. Keep them."
-        answers.append(Answer.adding(meaning, settings, labels={no_event: [EMPTY_CELL]}))
+    if settings.outcome_event is None:
+        answers += outcome.meanings_of_an_empty_cell(settings)
+    matters = "They can only be left out, which is fair if they are like the other patients."
+    remark = ""
+    if isinstance(eligible.target, ClassTarget):
+        matters += (
+            " If they were lost to follow-up, or followed too briefly, they are not: those with an early event remain, "
+            "and every risk comes out too high."
+        )
+        remark = (
+            "If follow-up was too short for some, predict the time to the event, which uses every patient: give the "
+            "status at the last contact as --target, the follow-up time as --duration, and a --horizon."
+        )
     return Question(
-        asks=f"Why do {unexplained:,} of {eligible:,} rows ({unexplained / eligible:.0%}) have no outcome?",
-        seen=f"In those rows, {settings.target!r} is empty or says that it is missing.",
-        matters=(
-            "They can only be left out, which is fair if they are like the other patients. If they were lost to "
-            "follow-up, or followed too briefly, they are not: those with an early event remain, and every risk "
-            "comes out too high."
-        ),
+        asks=f"Why do {unexplained:,} of {len(eligible):,} rows ({unexplained / len(eligible):.0%}) have no outcome?",
+        seen=f"In those rows, {' or '.join(map(repr, outcome.names))} is empty or says that it is missing.",
+        matters=matters,
         answers=answers,
-        remark="If follow-up was too short for some, keep only those who entered early enough, as in "
-        "`--set 'include=[enrolled < 2020-01-01]'`.",
+        remark=remark,
     )

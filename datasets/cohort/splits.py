@@ -11,7 +11,6 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError
 from ..settings import TableSettings
-from ..wording import counted
 from .rows import Rows
 
 SHIPPED = 0  # The position of the split whose model is shipped.
@@ -122,20 +121,6 @@ def _sides(rows: Rows, settings: TableSettings, validation: str) -> list[_Sides]
     return [_testing(rows, tested_after > tested_before)]
 
 
-def _check_every_stratum(rows: Rows, development: Array, fold: Array, folds: int) -> None:
-    strata = rows.target.strata
-    for stratum, label in enumerate(rows.target.stratum_names):
-        own = strata[development] == stratum
-        left = len(np.unique(rows.patients[development][own]))
-        if left < folds or len(np.unique(fold[own])) < 2:
-            total = len(np.unique(rows.patients[strata == stratum]))
-            raise InputError(
-                f"Class {label!r} has {counted(total, 'patient')}, which leaves {left} to develop on: too few for "
-                f"{folds} folds. Join it to another class with `labels:`, leave it out with `unlabelled: [{label}]`, "
-                "or lower `folds:`."
-            )
-
-
 def _name(number: int, splits: int) -> str:
     if splits == 1:
         return "test"
@@ -151,11 +136,11 @@ def make_splits(rows: Rows, settings: TableSettings, validation: str) -> list[Sp
         if not len(development):
             raise InputError("Every patient has a row among those that are held out, so none is left to develop on.")
         fold = assign_folds(strata[development], rows.patients[development], settings.folds, settings.seed + number + 1)
-        _check_every_stratum(rows, development, fold, settings.folds)
+        rows.target.check_development(development, fold, rows.patients, settings.folds)
         splits.append(Split(_name(number, len(every_sides)), development, np.flatnonzero(sides.test), fold))
     tested = np.concatenate([split.test for split in splits])
-    if validation != "external" and len(np.unique(strata[tested])) < 2:
-        raise InputError("The held-out rows are all of one class, so they cannot score a model. Raise `test_size:`.")
+    if validation != "external" and (lacking := rows.target.take(tested).why_it_cannot_score()):
+        raise InputError(f"The held-out rows cannot score a model, because {lacking}. Raise `test_size:`.")
     return splits
 
 

@@ -10,6 +10,7 @@ class ColumnStatus(StrEnum):
 
     KEPT = auto()
     TARGET = auto()
+    DURATION = auto()
     IDENTIFIER = auto()
     FREE_TEXT = auto()
     DATE = auto()
@@ -30,12 +31,14 @@ class ColumnStatus(StrEnum):
 
     @property
     def description(self) -> str:
-        return self.reason if self in (ColumnStatus.KEPT, ColumnStatus.TARGET) else f"left out: {self.reason}"
+        is_used = self in (ColumnStatus.KEPT, ColumnStatus.TARGET, ColumnStatus.DURATION)
+        return self.reason if is_used else f"left out: {self.reason}"
 
 
 _REASONS = {
     ColumnStatus.KEPT: "kept",
     ColumnStatus.TARGET: "the target",
+    ColumnStatus.DURATION: "the duration",
     ColumnStatus.IDENTIFIER: "an identifier",
     ColumnStatus.FREE_TEXT: "free text or names",
     ColumnStatus.DATE: "a date",

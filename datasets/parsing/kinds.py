@@ -5,10 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
 from ..settings import Kind
 from .column import Column
 from .names import names_a_measure, names_a_patient, names_a_person, names_an_identifier
 
+MAX_CLASSES = 50
+FEWEST_CLASSES_TO_DOUBT = 11  # With so many values, a target may be a measure or an identifier.
 MAX_LEVELS = 10_000
 ONE_HOT_LEVELS = 50  # So many of the commonest levels of a category get a column each in the matrix.
 FEWEST_TO_JUDGE = 20  # Fewer distinct values than this have no telling form.
@@ -101,10 +104,13 @@ def has_scattered_levels(cells: pd.Series) -> bool:
 
 
 def likely_gap_code(cells: pd.Series) -> int | None:
+    """As `gap_code_among`, for any column, and from a sample of a long one."""
+    return None if isinstance(cells.dtype, pd.CategoricalDtype) else gap_code_among(_sample(cells).to_numpy())
+
+
+def gap_code_among(numbers: Array) -> int | None:
     """A customary code for a gap, such as -999, that lies further from the other numbers than they span."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return None
-    values = np.unique(_sample(cells))
+    values = np.unique(numbers)
     if len(values) <= 2:
         return None
     for code, rest in ((values[0], values[1:]), (values[-1], values[:-1])):

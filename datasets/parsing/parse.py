@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -111,12 +111,13 @@ def _parse(cells: pa.Array, column: Column) -> pa.Array:
     return _each_distinct(cells, answer, pa.string())
 
 
-def parse_block(block: pa.Table, columns: Iterable[Column], compact: bool = False) -> pa.Table:
-    """`compact` keeps numbers in float32, except for long ones, which may be identifiers."""
+def parse_block(block: pa.Table, columns: Iterable[Column], compact: Collection[str] = ()) -> pa.Table:
+    """The `compact` columns keep their numbers in float32, except for long ones, which may be identifiers."""
     parsed = {}
     for column in columns:
         values = _parse(block[column.file_column].combine_chunks(), column)
-        if compact and column.read == "number" and (pc.max(pc.abs(values)).as_py() or 0) < LARGEST_EXACT_IN_FLOAT32:
+        may_be_compact = column.name in compact and column.read == "number"
+        if may_be_compact and (pc.max(pc.abs(values)).as_py() or 0) < LARGEST_EXACT_IN_FLOAT32:
             values = values.cast(pa.float32())
         parsed[column.name] = values.dictionary_encode() if values.type == pa.string() else values
     return pa.table(parsed)

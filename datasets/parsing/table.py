@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..cells import find_column
+from ..cells import find_column, read_number
 from ..errors import InputError
 from ..files.blocks import Blocks, Distribute, LocalBlocks
 from ..files.part import BLOCK_CELLS, ValueLabels
@@ -19,7 +19,7 @@ from ..files.source import Source
 from ..settings import ALL_COLUMNS, Kind, TableSettings
 from .column import Column, ReadAs, gap_keys
 from .conventions import settle
-from .kinds import kind_of
+from .kinds import FEWEST_CLASSES_TO_DOUBT, MAX_CLASSES, kind_of
 from .names import names_a_code, names_a_measure, names_a_patient, names_an_identifier
 from .parse import parse_block, to_frame
 from .survey import ColumnSurvey
@@ -44,7 +44,7 @@ def with_exact_names(settings: TableSettings, names: list[str]) -> dict[str, Any
     for setting in ("target", "group", "site", "date"):
         if (name := getattr(settings, setting)) is not None:
             exact[setting] = find_column(name, names, setting)
-    for setting in ("drop", "features", "not_leaks", "subgroups"):
+    for setting in ("drop", "duration", "features", "not_leaks", "subgroups"):
         if isinstance(several := getattr(settings, setting), list):
             exact[setting] = list(dict.fromkeys(find_column(name, names, setting) for name in several))
     exact["kinds"] = {find_column(name, names, "kinds"): kind for name, kind in settings.kinds.items()}
@@ -101,9 +101,23 @@ def _guess(survey: ColumnSurvey, settings: TableSettings) -> str:
     return guess
 
 
+def _is_a_continuous_target(survey: ColumnSurvey, settings: TableSettings) -> bool:
+    """Unless the study says, it is if it has too many numbers to be classes, or a good many with fractions."""
+    if settings.outcome or settings.duration or settings.labels or settings.positive is not None:
+        return settings.outcome == "continuous"
+    if _guess(survey, settings) != "number" or names_an_identifier(survey.name):
+        return False
+    values = {number.value for cell in (*survey.tally.numbers, *survey.numbers) if (number := read_number(cell))}
+    has_fractions = any(value % 1 for value in values)
+    return len(values) > MAX_CLASSES or (has_fractions and len(values) >= FEWEST_CLASSES_TO_DOUBT)
+
+
 def _read_as(survey: ColumnSurvey, settings: TableSettings, *, values_are_used: bool) -> ReadAs:
     if survey.name == settings.target:
-        return "label"
+        return "number" if _is_a_continuous_target(survey, settings) else "label"
+    if survey.name in settings.duration:
+        are_dates = survey.guess() == "date" and (survey.dates or len(settings.duration) == 2)
+        return "days" if are_dates else "number"
     stated = settings.kinds.get(survey.name)
     guess = _guess(survey, settings)
     if stated == "number" and guess == "date" and survey.dates:
@@ -118,19 +132,20 @@ def _read_as(survey: ColumnSurvey, settings: TableSettings, *, values_are_used: 
 def _columns_of(survey: ColumnSurvey, read: ReadAs, value_labels: ValueLabels, settings: TableSettings) -> list[Column]:
     """What one column of the file becomes: one column or, for pairs such as `141/89`, two."""
     name = survey.name
-    has_a_role = name in (settings.target, settings.group, settings.site, *settings.subgroups)
+    has_a_role = name in (settings.target, settings.group, settings.site, *settings.duration, *settings.subgroups)
     if survey.are_pairs() and not has_a_role and settings.kinds.get(name, "number") == "number":
         places = enumerate(("first", "second"))
         return [Column(f"{name} ({place})", "number", gaps=survey.gaps, pair=(name, side)) for side, place in places]
     if read == "number":
-        return [Column(name, read, unit=survey.unit, gaps=survey.gaps)]
+        unlabelled = gap_keys(settings.unlabelled if name == settings.target else [], value_labels)
+        return [Column(name, read, unit=survey.unit, gaps=survey.gaps | unlabelled)]
     keeps_digits = read in ("text", "label") and survey.digits_matter()
     return [Column(name, read, keeps_digits=keeps_digits, gaps=survey.gaps, value_labels=value_labels)]
 
 
 def _kind(column: Column, cells: pd.Series, settings: TableSettings) -> Kind:
-    if column.name == settings.target:
-        return "category"
+    if column.name in (settings.target, *settings.duration) and column.read != "days":
+        return "number" if column.read == "number" else "category"
     kind = kind_of(column, cells)
     return kind if kind in ("empty", "constant") else settings.kinds.get(column.name, kind)
 
@@ -156,6 +171,7 @@ def read_table(
         gaps = gap_keys(settings.missing_in(name), value_labels.get(name, {}))
         surveys[name] = ColumnSurvey(name, tally, gaps, has_one_unit=settings.kinds.get(name) == "number")
     used = {*compared, *(settings.features or []), settings.date, settings.time and settings.time.column}
+    used |= {settings.target, *settings.duration}
     columns = []
     for name in source.names:
         if surveys[name].present or name not in source.unnamed:
@@ -163,7 +179,8 @@ def read_table(
             columns += _columns_of(surveys[name], read, value_labels.get(name, {}), settings)
     unused = set(settings.drop if settings.features is None else source.names) - used
     columns = settle(columns, surveys, settings, source.decimal, unused)
-    frame = to_frame(blocks.map(functools.partial(parse_block, columns=columns, compact=large)))
+    compact = {column.name for column in columns if large} - {settings.target, *settings.duration}
+    frame = to_frame(blocks.map(functools.partial(parse_block, columns=columns, compact=compact)))
     remarks = {column.name: _remark(column, surveys[column.file_column], settings) for column in columns}
     return Table(
         frame,

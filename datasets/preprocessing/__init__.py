@@ -1,1 +1,1 @@
-"""Step 5: all that is learned from development rows before the search: Missing Care, and the encoding."""
+"""Step 6: all that is learned from development rows before the search: Missing Care, and the encoding."""

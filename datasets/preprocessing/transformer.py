@@ -6,12 +6,34 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.recfunctions import structured_to_unstructured
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from ..arrays import Array
+from ..incidence import CENSORED, EVENT
+from ..outcomes.continuous import bands_of
+from ..parsing.kinds import MAX_CLASSES
 from ..settings import MissingCareSettings
 from .missing_care import select
+
+
+def _strata_of(y: Any) -> Array:
+    """Classes stay as they are, a number becomes its quarters, and a time to an event becomes early or not."""
+    y = np.asarray(y)
+    if y.dtype.names:
+        y = structured_to_unstructured(y, float)
+    if y.ndim == 2 and y.shape[1] == 2:
+        status, times = sorted(y.astype(float).T, key=lambda values: len(np.unique(values)))
+        if EVENT not in status or (CENSORED not in status and status.max() > EVENT):
+            raise ValueError("In a time to an event, the status must be 0 for censored and 1 for the event.")
+        had_it = status == EVENT
+        early: Array = (had_it & (times <= np.median(times[had_it]))).astype(int)
+        return early
+    y = column_or_1d(y)
+    is_a_number = np.issubdtype(y.dtype, np.number) and ((y % 1 > 0).any() or len(np.unique(y)) > MAX_CLASSES)
+    return bands_of(y.astype(float)) if is_a_number else pd.factorize(y, sort=True)[0]
 
 
 class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -19,6 +41,9 @@ class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     A gap is NaN or None. `transform` keeps every row, as a pipeline requires; `complete_rows` says which
     meet the row rule. `max_row_missing` defaults to 0.5 under `threshold` and 0.3 under `importance`.
+
+    `y` may be classes, a number, or a time to an event. That is two columns or two fields, in either order: the
+    duration, and a status of 0 for censored, 1 for the event and anything higher for a competing one.
     """
 
     def __init__(
@@ -57,7 +82,7 @@ class MissingCare(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("MissingCare(method='importance') requires y to be passed, but the target y is None")
         frame = self._frame(X, reset=True)
         if y is not None:
-            y = pd.factorize(column_or_1d(y), sort=True)[0] if self.method == "importance" else None
+            y = _strata_of(y) if self.method == "importance" else None
             check_consistent_length(frame, y)
         care = MissingCareSettings(**{key: value for key, value in self.get_params().items() if key != "random_state"})
         self.selection_ = select(frame, y, list(frame.columns), care, self.random_state)

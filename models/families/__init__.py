@@ -5,8 +5,10 @@ from __future__ import annotations
 from .base import Family, PredictByFold
 from .boosting import Boosting
 from .by_fold import FoldByFoldFamily
+from .cox import Cox
 from .extra_trees import ExtraTrees
 from .hyperparameters import Hyperparameter
+from .linear import Linear
 from .logistic import Logistic
 from .networks import ANN, CNN, RNN
 
@@ -29,4 +31,6 @@ register_family(CNN())
 register_family(RNN())
 register_family(ExtraTrees())
 register_family(Logistic())
+register_family(Linear())
+register_family(Cox())
 register_family(Boosting())

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from ...datasets.arrays import Array
+from ...datasets.errors import InputError
 from ..problem import Problem, Shape
 from ..tasks.base import Task
 from ..trials import Config, Params, Trainer, Training, Weights
@@ -27,6 +28,8 @@ class Family(ABC):
     name: str
     """Its key under `models:` in a study."""
     hyperparameters: Mapping[str, Hyperparameter]
+    outcomes: Collection[str] = ("classes",)
+    """The names of the tasks that it serves."""
     takes_other_keys = False
     """Whether a study may give it keys that are not among its `hyperparameters`."""
     grid_rule = "no point of its grid can be built"
@@ -45,9 +48,17 @@ class Family(ABC):
 
     # The grid
 
-    def with_defaults(self, axes: Axes) -> Axes:
+    def with_defaults(self, axes: Axes, task: Task) -> Axes:
         """These axes, with one value for each hyperparameter that they leave out."""
         return {key: [each.default] for key, each in self.hyperparameters.items()} | axes
+
+    def check_for(self, axes: Axes, task: Task) -> None:
+        """Refuse a study that asks of it what this kind of outcome does not allow."""
+        if task.name not in self.outcomes:
+            raise InputError(
+                f"The family {self.name!r} cannot predict an outcome of the kind {task.name!r}. "
+                f"The plain model for that kind is {task.reference_family!r}."
+            )
 
     def canonical(self, params: Params) -> Params | None:
         """One spelling for points that train alike, or None for a point that cannot be built. It may edit `params`."""

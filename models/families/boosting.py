@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +13,16 @@ import numpy as np
 from ...datasets.arrays import Array
 from ..problem import Problem, Shape
 from ..stopping import Monitor
+from ..tasks import TASKS
 from ..tasks.base import Task
 from ..trials import Config, CurvePoint, Training, TrialResult, Weights
 from .base import Ladder, PredictByFold, likely_epochs
 from .by_fold import FoldByFoldFamily
 from .hyperparameters import Axes, count, fraction, non_negative, optional_count, positive
 from .logistic import logit_count, probabilities_of
-from .trees import LEAF, Tree, join_trees, trees_by_fold
+from .trees import LEAF, Tree, Walk, join_trees, predictor_of
 
+LOSSES = {"classifier": "log_loss", "regressor": "squared_error", "rate": "poisson"}
 BINS = 63  # A quarter of scikit-learn's default, as the bins are most of a small table's cost.
 # A preset that is short of budget takes fewer and larger steps, within these limits.
 FEWEST_ROUNDS = 20
@@ -29,6 +31,7 @@ HIGHEST_PRESET_RATE = 0.3
 LEVEL_SECONDS = 1.5e-4
 COLUMN_SECONDS = 3e-6
 CELL_SECONDS = 4e-10
+WEIGHTED_CELL_SECONDS = 3e-9  # What a round adds for each cell where rows have weights, as rates do.
 
 
 def _tree_of(nodes: Array) -> Tree:
@@ -42,6 +45,15 @@ def _predictions_alone(out_of_fold: Array) -> tuple[Array, Weights]:
     return out_of_fold, {}
 
 
+def _round_by_round(estimators: Sequence[Any], task: Task, x: Array) -> Iterator[Array]:
+    """One fold's predictions after each round."""
+    rows = task.estimator_rows(x)
+    is_classifier = task.estimator_kind == "classifier"
+    staged = [each.staged_predict_proba(rows) if is_classifier else each.staged_predict(rows) for each in estimators]
+    for estimates in zip(*staged):
+        yield task.from_estimates([estimate.reshape(len(rows), -1) for estimate in estimates])
+
+
 class Boosting(FoldByFoldFamily):
     name = "boosting"
     hyperparameters = {
@@ -53,6 +65,7 @@ class Boosting(FoldByFoldFamily):
         "epochs": count(150, at_most=5000),
         "patience": optional_count(30),
     }
+    outcomes = tuple(TASKS)
     preset_share = 0.25
     usual_blend_share = 2.0
 
@@ -74,15 +87,22 @@ class Boosting(FoldByFoldFamily):
 
     def fold_seconds(self, config: Config, shape: Shape) -> float:
         depth = config.params["max_depth"]
-        trees = likely_epochs(Training(self, (config,), config.epochs)) * logit_count(shape)
-        column_seconds = COLUMN_SECONDS + CELL_SECONDS * shape.training_rows
-        return float(trees * (LEVEL_SECONDS * depth + shape.width * depth * column_seconds))
+        trees_a_round = logit_count(shape) if shape.outcome == "classes" else shape.estimators
+        trees = likely_epochs(Training(self, (config,), config.epochs)) * trees_a_round
+        column_seconds = COLUMN_SECONDS + CELL_SECONDS * shape.estimator_rows
+        seconds = float(trees * (LEVEL_SECONDS * depth + shape.width * depth * column_seconds))
+        if shape.outcome == "survival":
+            seconds += config.epochs * trees_a_round * shape.estimator_rows * shape.width * WEIGHTED_CELL_SECONDS
+        return seconds
 
-    def estimator(self, training: Training, rows: int, seed: int) -> Any:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+    def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         params = training.config.params
-        return HistGradientBoostingClassifier(
+        is_classifier = task.estimator_kind == "classifier"
+        booster = HistGradientBoostingClassifier if is_classifier else HistGradientBoostingRegressor
+        return booster(
+            loss=LOSSES[task.estimator_kind],
             max_iter=training.epochs,
             learning_rate=params["learning_rate"],
             max_depth=params["max_depth"],
@@ -94,25 +114,26 @@ class Boosting(FoldByFoldFamily):
             random_state=seed,
         )
 
-    def results_of(self, training: Training, estimators: Sequence[Any], problem: Problem) -> list[TrialResult]:
+    def results_of(self, training: Training, folds: Sequence[Sequence[Any]], problem: Problem) -> list[TrialResult]:
         """Replay the rounds, so that the monitor that stops networks reads the same kind of curve."""
+        task = problem.task
         monitor = Monitor(training, problem)
         rounds_by_fold = [
-            estimator.staged_predict_proba(problem.x[problem.validation_rows(fold)])
-            for fold, estimator in enumerate(estimators)
+            _round_by_round(estimators, task, problem.x[problem.validation_rows(fold)])
+            for fold, estimators in enumerate(folds)
         ]
         for by_fold in zip(*rounds_by_fold):
             p = problem.out_of_fold(by_fold)
-            loss = float(problem.task.row_losses(problem.y, p).mean())
-            accuracy = float(np.mean(p.argmax(1) == problem.y))
-            point = CurvePoint(math.nan, loss, math.nan, accuracy)
+            loss = float(task.row_losses(problem.y, p).mean())
+            point = CurvePoint(math.nan, loss, math.nan, task.curve_score_of(problem.y, p))
             monitor.record(point, functools.partial(_predictions_alone, p), may_be_asked=False)
             if monitor.finished:
                 break
-        return [replace(result, weights=self.weights_of(estimators, result.best_epoch)) for result in monitor.results()]
+        every_one = [estimator for estimators in folds for estimator in estimators]
+        return [replace(result, weights=self.weights_of(every_one, result.best_epoch)) for result in monitor.results()]
 
     def weights_of(self, estimators: Sequence[Any], rounds: int | None = None) -> Weights:
-        """A node's value is a step in one logit. The trees go by fold, then by round, then by logit.
+        """A node's value is a step in one raw output, such as a logit. The trees go by estimator, then by round.
 
         scikit-learn has no public way to read these trees. Only training depends on its private names: a saved
         model does not.
@@ -123,18 +144,16 @@ class Boosting(FoldByFoldFamily):
             for one_round in estimator._predictors[:rounds]
             for tree in one_round
         ]
-        baseline = np.concatenate([estimator._baseline_prediction for estimator in estimators])  # (folds, logits)
+        baseline = np.concatenate([estimator._baseline_prediction for estimator in estimators])  # (estimators, outputs)
         return join_trees(trees) | {"baseline": baseline}
 
     def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
-        boosters = trees_by_fold(weights, shape)
-        baseline = weights["baseline"]
+        def summed_steps(position: int, trees: list[Walk], rows: Array) -> Array:
+            raw = np.repeat(weights["baseline"][position, :, None], len(rows), axis=1)  # (outputs, rows)
+            for index, leaf_values in enumerate(trees):
+                raw[index % len(raw)] += leaf_values(rows)
+            if task.estimator_kind == "classifier":
+                return probabilities_of(raw.T)
+            return np.exp(raw.T) if task.estimator_kind == "rate" else raw.T
 
-        def predict(x: Array) -> Array:
-            logits = np.repeat(baseline[:, :, None], len(x), axis=2)  # (folds, logits, rows)
-            for fold_logits, booster in zip(logits, boosters):
-                for index, leaf_values in enumerate(booster):
-                    fold_logits[index % len(fold_logits)] += leaf_values(x)
-            return probabilities_of(logits.mT)
-
-        return predict
+        return predictor_of(weights, shape, task, summed_steps)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...datasets.arrays import Array
 from ..problem import Problem, Shape
+from ..tasks.base import Task
 from ..trials import Config, Trainer, Training, TrialResult, Weights
 from .base import Family
 
@@ -32,22 +33,36 @@ class FoldByFoldFamily(Family):
         """The estimated time to fit one fold."""
 
     @abstractmethod
-    def estimator(self, training: Training, rows: int, seed: int) -> Any:
-        """A new estimator, with `fit` and `predict_proba`, for a fold that trains on so many rows."""
+    def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:
+        """A new estimator of the task's `estimator_kind`, which is to be fitted to so many rows."""
 
     @abstractmethod
     def weights_of(self, estimators: Sequence[Any]) -> Weights:
-        """All that `predictor` needs of the fitted estimators, one a fold, as plain arrays."""
+        """All that `predictor` needs of the fitted estimators, as plain arrays. They come fold after fold."""
 
-    def results_of(self, training: Training, estimators: Sequence[Any], problem: Problem) -> list[TrialResult]:
-        """The result of each of the training's configurations."""
+    def fit_fold(self, training: Training, task: Task, x: Array, y: Array, seed: int) -> list[Any]:
+        """One fold's fitted estimators."""
+        estimators = []
+        for lesson in task.lessons(x, y):
+            weights = {} if lesson.weights is None else {"sample_weight": lesson.weights}
+            estimators.append(self.estimator(training, task, len(lesson.x), seed).fit(lesson.x, lesson.y, **weights))
+        return estimators
+
+    def predict_fold(self, estimators: Sequence[Any], task: Task, x: Array) -> Array:
+        rows = task.estimator_rows(x)
+        if task.estimator_kind == "classifier":
+            return task.from_estimates([estimator.predict_proba(rows) for estimator in estimators])
+        return task.from_estimates([estimator.predict(rows)[:, None] for estimator in estimators])
+
+    def results_of(self, training: Training, folds: Sequence[Sequence[Any]], problem: Problem) -> list[TrialResult]:
+        """The result of each of the training's configurations, given each fold's estimators."""
         by_fold = [
-            estimator.predict_proba(problem.x[problem.validation_rows(fold)])
-            for fold, estimator in enumerate(estimators)
+            self.predict_fold(estimators, problem.task, problem.x[problem.validation_rows(fold)])
+            for fold, estimators in enumerate(folds)
         ]
         out_of_fold = problem.out_of_fold(by_fold)
         scores = problem.task.selection_scores(problem.y, out_of_fold)
-        weights = self.weights_of(estimators)
+        weights = self.weights_of([estimator for estimators in folds for estimator in estimators])
         return [TrialResult(training.config, "complete", scores=scores, out_of_fold=out_of_fold, weights=weights)]
 
     def pack_seconds(self, trainings: Sequence[Training], shape: Shape) -> float:
@@ -82,24 +97,22 @@ class FoldByFoldTrainer:
     def advance(self, deadline: float = math.inf) -> None:
         """Fit the next training. Past the deadline it is given up, unless the pack has nothing else to show."""
         training = self.waiting[0]
-        estimators = []
+        folds = []
         for fold in range(self.problem.shape.folds):
             if self.done and time.time() > deadline:
                 return
-            estimators.append(self._fit(training, fold))
-        self.done += self.family.results_of(training, estimators, self.problem)
+            folds.append(self._fit(training, fold))
+        self.done += self.family.results_of(training, folds, self.problem)
         self.waiting.pop(0)
 
-    def _fit(self, training: Training, fold: int) -> Any:
+    def _fit(self, training: Training, fold: int) -> list[Any]:
         from sklearn.exceptions import ConvergenceWarning
 
         problem = self.problem
         rows = problem.training_rows(fold)
         seed = int(problem.random_stream(training.config, fold).integers(2**31))
-        estimator = self.family.estimator(training, len(rows), seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            estimator.fit(problem.x[rows], problem.y[rows])
-        return estimator
+            return self.family.fit_fold(training, problem.task, problem.x[rows], problem.y[rows], seed)
 
     def curves(self) -> dict[str, Array]:
         return {result.config.id: result.curve for result in self.done if result.curve is not None}

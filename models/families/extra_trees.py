@@ -10,16 +10,18 @@ import numpy as np
 
 from ...datasets.arrays import Array
 from ..problem import Shape
+from ..tasks import TASKS
 from ..tasks.base import Task
 from ..trials import Config, Training, Weights
 from .base import Ladder, PredictByFold
 from .by_fold import FoldByFoldFamily
 from .hyperparameters import Axes, count, fraction
-from .trees import Tree, join_trees, trees_by_fold
+from .trees import Tree, Walk, join_trees, predictor_of
 
 # These two cap the cost of a tree, and its size in a saved model.
 MOST_ROWS = 10_000
 MOST_LEAVES = 1024
+MORE_ROWS_IN_A_LEAF_OF_RATES = 15  # A rate needs several events, where a share or a mean needs only several rows.
 FEWEST_TREES = 10  # A preset that is short of budget still grows so many.
 # Fitted to timings: what any tree costs, and what it costs to look at one cell at one depth.
 TREE_SECONDS = 6e-4
@@ -34,10 +36,13 @@ class ExtraTrees(FoldByFoldFamily):
         "max_features": fraction(0.3),
         "min_samples_leaf": count(3),
     }
+    outcomes = tuple(TASKS)
     preset_share = 0.25
 
     def ladder(self, shape: Shape) -> Ladder:
         leaf = 1 + round(math.sqrt(shape.rows) / 15)  # A larger table can afford steadier leaves.
+        if shape.outcome == "survival":
+            leaf += MORE_ROWS_IN_A_LEAF_OF_RATES
         return [
             {"trees": 30, "max_features": 0.4, "min_samples_leaf": leaf},
             {"trees": 60},
@@ -52,18 +57,20 @@ class ExtraTrees(FoldByFoldFamily):
 
     def fold_seconds(self, config: Config, shape: Shape) -> float:
         params = config.params
-        rows = min(shape.training_rows, MOST_ROWS)
+        rows = min(shape.estimator_rows, MOST_ROWS)
         depth = math.log2(max(2, rows / params["min_samples_leaf"]))
         cells_a_row = OVERHEAD_CELLS + params["max_features"] * shape.width
-        return float(params["trees"] * (TREE_SECONDS + CELL_SECONDS * rows * depth * cells_a_row))
+        return float(shape.estimators * params["trees"] * (TREE_SECONDS + CELL_SECONDS * rows * depth * cells_a_row))
 
-    def estimator(self, training: Training, rows: int, seed: int) -> Any:
-        from sklearn.ensemble import ExtraTreesClassifier
+    def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
         params = training.config.params
-        return ExtraTreesClassifier(
+        is_classifier = task.estimator_kind == "classifier"
+        forest = ExtraTreesClassifier if is_classifier else ExtraTreesRegressor
+        return forest(
             params["trees"],
-            criterion="log_loss",
+            criterion="log_loss" if is_classifier else "squared_error",
             max_features=params["max_features"],
             min_samples_leaf=params["min_samples_leaf"],
             max_leaf_nodes=MOST_LEAVES if rows > MOST_LEAVES else None,
@@ -73,7 +80,7 @@ class ExtraTrees(FoldByFoldFamily):
         )
 
     def weights_of(self, estimators: Sequence[Any]) -> Weights:
-        """A node's value is its share of each class."""
+        """A node's value is its share of each class, or its mean."""
         grown = [estimator.tree_ for forest in estimators for estimator in forest.estimators_]
         return join_trees(
             [
@@ -83,13 +90,10 @@ class ExtraTrees(FoldByFoldFamily):
         )
 
     def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
-        forests = trees_by_fold(weights, shape)
+        def mean_of_leaves(position: int, trees: list[Walk], rows: Array) -> Array:
+            total = np.zeros((len(rows), weights["value"].shape[1]))
+            for leaf_values in trees:
+                total += leaf_values(rows)
+            return total / len(trees)
 
-        def predict(x: Array) -> Array:
-            totals = np.zeros((shape.folds, len(x), shape.outputs))
-            for total, forest in zip(totals, forests):
-                for leaf_values in forest:
-                    total += leaf_values(x)
-            return totals / len(forests[0])
-
-        return predict
+        return predictor_of(weights, shape, task, mean_of_leaves)

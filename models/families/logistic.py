@@ -28,9 +28,9 @@ def logit_count(shape: Shape) -> int:
 
 
 def probabilities_of(logits: Array) -> Array:
-    """scikit-learn's logits (folds, rows, logits) -> probabilities (folds, rows, classes)."""
-    if logits.shape[2] == 1:
-        logits = np.concatenate([np.zeros_like(logits), logits], axis=2)
+    """scikit-learn's logits (..., logits) -> probabilities (..., classes)."""
+    if logits.shape[-1] == 1:
+        logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
     return softmax(logits)
 
 
@@ -50,7 +50,7 @@ class Logistic(FoldByFoldFamily):
     def fold_seconds(self, config: Config, shape: Shape) -> float:
         return FIT_SECONDS + CELL_SECONDS * shape.training_rows * shape.width * math.sqrt(logit_count(shape))
 
-    def estimator(self, training: Training, rows: int, seed: int) -> Any:
+    def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(C=training.config.params["c"], max_iter=200)

@@ -69,7 +69,7 @@ class OwnModule(PackedFamily):
             known = [*list(signature.parameters)[2:], *sorted(_OUR_KEYS)]
             hint = f" {suggestion(unknown[0], known)}" if unknown else ""
             raise InputError(
-                f"{self.reference} is built from (features, classes, **its keys): {error}.{hint}"
+                f"{self.reference} is built from (features, outputs, **its keys): {error}.{hint}"
             ) from None
 
     def canonical(self, params: Params) -> Params | None:

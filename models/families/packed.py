@@ -12,10 +12,11 @@ import numpy as np
 
 from ...datasets.arrays import Array
 from ...datasets.errors import InputError
+from ...datasets.wording import listed
 from ..packed.sizes import CACHE_BYTES, FLOAT_BYTES, GPU_BYTES, NetworkSize
 from ..problem import Problem, Shape
+from ..tasks import TASKS
 from ..tasks.base import Task
-from ..tasks.classes.task import LOSSES
 from ..trials import Config, Params, Trainer, Training, Weights
 from .base import Family, PredictByFold, likely_epochs
 from .hyperparameters import Axes, count, non_negative, one_of, optional_count, positive, rate
@@ -31,7 +32,7 @@ TRAINER_HYPERPARAMETERS = {
     "momentum": rate(0.0),
     "batch_size": count(32),
     "epochs": count(50),
-    "loss": one_of(*LOSSES),
+    "loss": one_of(*dict.fromkeys(loss for task in TASKS.values() for loss in task.losses)),
     "weight_decay": non_negative(0.0),
     "patience": optional_count(None),
 }
@@ -63,6 +64,7 @@ def _hold_to_one_core() -> None:
 class PackedFamily(Family):
     """Its trainings of one shape train in step, on every fold at once. A member is one training on one fold."""
 
+    outcomes = tuple(TASKS)
     trains_by_epoch = True
     uses_gpu = True
     library = "torch"
@@ -81,11 +83,20 @@ class PackedFamily(Family):
     ) -> Network:
         """A new pack, with one member for each of `configs`. A member draws its weights from its own stream."""
 
-    def with_defaults(self, axes: Axes) -> Axes:
+    def check_for(self, axes: Axes, task: Task) -> None:
+        super().check_for(axes, task)
+        if unfit := [loss for loss in axes.get("loss", []) if loss not in task.losses]:
+            raise InputError(
+                f"{self.name}.loss: an outcome of the kind {task.name!r} is trained on {listed(task.losses)}, "
+                f"not {unfit[0]!r}."
+            )
+
+    def with_defaults(self, axes: Axes, task: Task) -> Axes:
         optimizers = axes.get("optimizer", [])
         if optimizers == ["adamw"] and any(axes.get("momentum", [])):
             raise InputError(f"{self.name}.momentum applies to `optimizer: sgd` only.")
-        whole = super().with_defaults(axes)
+        whole = super().with_defaults(axes, task)
+        whole["loss"] = axes.get("loss", [task.losses[0]])
         if "adamw" in optimizers and "learning_rate" not in axes:
             whole["learning_rate"] = [ADAMW_LEARNING_RATE]
         return whole

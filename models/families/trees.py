@@ -14,7 +14,9 @@ import numpy as np
 
 from ...datasets.arrays import Array
 from ..problem import Shape
+from ..tasks.base import Task
 from ..trials import Weights
+from .base import PredictByFold
 
 LEAF = -1  # The child of a node that has none.
 FIELD_TYPES = {"left": np.int32, "right": np.int32, "feature": np.int32, "threshold": np.float64, "value": np.float32}
@@ -101,10 +103,24 @@ def _leaf_values(tree: Tree, width: int) -> Walk:
     return lambda x: tree.value.take(walk(x), axis=0)
 
 
-def trees_by_fold(weights: Weights, shape: Shape) -> list[list[Walk]]:
-    """For each fold, its trees in order, each as a function that gives the value of each row's leaf."""
+def predictor_of(
+    weights: Weights, shape: Shape, task: Task, estimate: Callable[[int, list[Walk], Array], Array]
+) -> PredictByFold:
+    """`estimate` gives one estimator's answers (rows, any), from its position among all, its trees and some rows.
+
+    Each of the trees is a function that gives the value of each row's leaf.
+    """
+    width = task.estimator_rows(np.empty((0, shape.width), np.float32)).shape[1]
     ends = np.cumsum(weights["sizes"])[:-1]
     fields = [np.split(weights[name], ends) for name in Tree._fields]
-    trees = [_leaf_values(Tree(*arrays), shape.width) for arrays in zip(*fields)]
-    each = len(trees) // shape.folds
-    return [trees[fold * each : (fold + 1) * each] for fold in range(shape.folds)]
+    trees = [_leaf_values(Tree(*arrays), width) for arrays in zip(*fields)]
+    estimators = shape.folds * task.estimators_a_fold
+    each = len(trees) // estimators
+
+    def predict(x: Array) -> Array:
+        rows = task.estimator_rows(x)
+        estimates = [estimate(index, trees[index * each : (index + 1) * each], rows) for index in range(estimators)]
+        firsts = range(0, estimators, task.estimators_a_fold)
+        return np.stack([task.from_estimates(estimates[first : first + task.estimators_a_fold]) for first in firsts])
+
+    return predict

@@ -67,9 +67,8 @@ class ModuleNetwork(Network):
             outputs = torch.stack(by_member)
         expected = (x.shape[1], self.shape.outputs)
         if outputs.shape[1:] != expected:
-            raise ValueError(
-                f"the module must return one logit a class, {expected}, and returned {tuple(outputs.shape[1:])}"
-            )
+            what = "one logit a class" if self.shape.outcome == "classes" else "as many numbers as it was built for"
+            raise ValueError(f"the module must return {what}, {expected}, and returned {tuple(outputs.shape[1:])}")
         if training:
             self.last_outputs = outputs
         return outputs.detach().mT

@@ -1,22 +1,24 @@
 """What the rest of caretune asks of a kind of outcome.
 
-Everywhere, `y` is the outcome of each row as the task's `Target` gives it, and `p` is a prediction (rows, outputs).
-Only the task knows what the numbers in either mean.
+Everywhere, `y` is the outcome of each row as the task's `Target` gives it, and `p` has some numbers for each row.
+Only the task knows what they mean. Those of a trained configuration may differ from those of a calibrated model.
 """
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self
+
+import numpy as np
 
 from ...datasets.arrays import Array
-from ...datasets.cohort.target import Target
+from ...datasets.outcomes.target import Target
 from ..trials import STATUSES, Params, Scores, TrialResult
-from .results import HeldOutScores, LineChart, Predictions
+from .results import HeldOutScores, LineChart, Predictions, Resamples
 
 if TYPE_CHECKING:
     import torch
@@ -26,6 +28,16 @@ if TYPE_CHECKING:
 
 Saved = dict[str, Any]
 """Plain values for a JSON file. Their keys are part of the saved format."""
+Scorer = Callable[[Array], dict[str, Array]]
+"""R weightings of the held-out rows (R, rows) -> each score (R,)."""
+
+
+class Lesson(NamedTuple):
+    """What one of scikit-learn's estimators is fitted to."""
+
+    x: Array
+    y: Array
+    weights: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,8 @@ class Metric:
     lower_is_better: bool = False
     lowest: float = 0.0
     highest: float = 1.0
+    form: str = ".3f"
+    """How it is printed."""
 
     def sort_key(self, scores: Scores) -> float:
         """Lower is better, and having no score is worst."""
@@ -86,20 +100,24 @@ class Calibration(Protocol):
 class Task(ABC):
     name: ClassVar[str]
     """The same as its `Target`'s `kind`."""
-    metrics: ClassVar[Mapping[str, Metric]]
-    """Every score of held-out rows, in the order that the report gives them."""
     selection_metrics: ClassVar[tuple[str, ...]]
-    """Those that can rank configurations. The first is the loss, which breaks ties."""
+    """The scores that can rank configurations. The first is the loss, which does so by default and breaks ties."""
     headline_metric: ClassVar[str]
     """The score that the verdict speaks of. Halving reads it too, as it shows promise sooner than the loss."""
+    error_metric: ClassVar[str]
+    """The held-out score that is the mean of `errors`."""
     compared_metrics: ClassVar[tuple[str, ...]]
     """Those whose difference from the reference model gets an interval."""
     terminal_metrics: ClassVar[Mapping[str, str]]
     """The few that the terminal has room for, with short headings."""
+    losses: ClassVar[tuple[str, ...]]
+    """Those that a network can be trained on. The first is the default."""
     biased_losses: ClassVar[tuple[str, ...]] = ()
     """The training losses whose predictions `without_bias_of` changes."""
     curve_score: ClassVar[str]
     """The name of the score that learning curves show beside the loss."""
+    estimator_kind: ClassVar[Literal["classifier", "regressor", "rate"]]
+    """What learns its `lessons`. A rate is predicted by a regressor, at best with a Poisson loss."""
     reference_family: ClassVar[str]
     """The plain model that the shipped one is compared with."""
     reference_params: ClassVar[tuple[Params, ...]]
@@ -117,6 +135,10 @@ class Task(ABC):
     def for_target(cls, target: Target, settings: Mapping[str, Any]) -> Self:
         """`settings` is the whole study, of which the task reads its own keys."""
 
+    def fitted_to(self, y: Array) -> Self:
+        """The task of one split, with whatever it takes from the outcomes of that split's development rows."""
+        return self
+
     @abstractmethod
     def saved(self) -> Saved:
         """All that `from_saved` needs to make a task that predicts and reports."""
@@ -129,7 +151,8 @@ class Task(ABC):
 
     @property
     @abstractmethod
-    def outputs(self) -> int: ...
+    def outputs(self) -> int:
+        """How many numbers a network gives for each row, before the link."""
 
     @abstractmethod
     def link(self, outputs: Tensor) -> Tensor:
@@ -138,10 +161,35 @@ class Task(ABC):
     @abstractmethod
     def objective(self, problem: Problem, loss: str, device: torch.device) -> Objective: ...
 
+    @property
+    def estimators_a_fold(self) -> int:
+        return 1
+
+    def lessons(self, x: Array, y: Array) -> list[Lesson]:
+        """One for each of a fold's estimators, in a family that is built on scikit-learn's."""
+        return [Lesson(x, y)]
+
+    def estimator_rows(self, x: Array) -> Array:
+        """What those estimators are asked, to predict these rows."""
+        return x
+
+    def from_estimates(self, estimates: Sequence[Array]) -> Array:
+        """Their answers, each (estimator rows, any) -> the fold's predictions."""
+        return estimates[0]
+
     # Scoring
 
+    @property
     @abstractmethod
-    def row_losses(self, y: Array, p: Array) -> Array: ...
+    def metrics(self) -> Mapping[str, Metric]:
+        """Every score, in the order that the report gives them."""
+
+    @abstractmethod
+    def row_losses(self, y: Array, p: Array) -> Array:
+        """Those of a configuration's predictions. Their mean is the loss of a learning curve."""
+
+    @abstractmethod
+    def curve_score_of(self, y: Array, p: Array) -> float: ...
 
     def without_bias_of(self, loss: str | None, y: Array, p: Array) -> Array:
         """The predictions without the bias that a training loss is known to give them, so that losses rank fairly."""
@@ -152,8 +200,11 @@ class Task(ABC):
         """The `selection_metrics` of out-of-fold predictions."""
 
     @abstractmethod
-    def scores(self, held: Predictions, weights: Array | None = None) -> dict[str, Array]:
-        """Every one of `metrics` (R,), under each of R weightings of the rows (R, rows)."""
+    def scorer(self, held: Predictions) -> Scorer: ...
+
+    @abstractmethod
+    def errors(self, y: Array, p: Array) -> Array:
+        """For each row, how far a calibrated model's prediction is off."""
 
     def ranking(self, metric: str) -> Ranking:
         return Ranking(self.metrics[metric], self.metrics[self.selection_metrics[0]])
@@ -161,8 +212,13 @@ class Task(ABC):
     # The shipped model
 
     @abstractmethod
-    def likelihoods(self, y: Array, p: Array) -> Array:
-        """The chance, above 0, that the prediction gave each row's true outcome. The blend maximises this."""
+    def blend_terms(self, y: Array, p: Array) -> Array:
+        """For each row, a number that is averaged when predictions are, such as the likelihood of its outcome."""
+
+    def blend_fit(self, summed_terms: Array) -> Array:
+        """How well a blend fits each row, given the sum of its members' terms. By default they are likelihoods."""
+        fit: Array = np.log(summed_terms)
+        return fit
 
     @abstractmethod
     def events(self, y: Array) -> int:
@@ -199,7 +255,7 @@ class Task(ABC):
         """What summary.json says of the task, beside the keys that every run has."""
 
     @abstractmethod
-    def diagnose(self, held: Predictions) -> Any:
+    def diagnose(self, held: Predictions, resamples: Resamples) -> Any:
         """The curves and counts that the task's part of the report shows, as a `diagnostics_type`."""
 
     @abstractmethod

@@ -2,14 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator
 
 from ...datasets.arrays import Array
 from ..trials import Scores
 
 Interval = tuple[float, float]
 Points = Sequence[Sequence[float]]
+Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
+"""One that is not defined is NaN here, and null in a file."""
+Line = list[list[Number]]
+"""Each point is x and y."""
+Banded = list[list[Number]]
+"""Each point is x, y, and the lower and upper edge of a band around y."""
+
+POINTS_ON_A_CURVE = 100
+
+
+def thinned(x: Array, y: Array) -> Line:
+    kept = np.unique(np.linspace(0, len(x) - 1, POINTS_ON_A_CURVE).round().astype(int))
+    line: Line = np.stack([x[kept], y[kept]], 1).round(4).tolist()
+    return line
+
+
+def groups_by_prediction(predicted: Array, most: int = 10, fewest_rows: int = 20) -> list[Array]:
+    """The rows, from the lowest prediction to the highest, in groups of equal size."""
+    return np.array_split(np.argsort(predicted, kind="stable"), min(most, max(1, len(predicted) // fewest_rows)))
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """Resamples of the held-out patients, for the bands around a report's curves."""
+
+    weights: Array  # (R, rows): how often each row was drawn. With very many rows there are none, and no bands.
+    widening: float = 1.0
+
+    def banded(self, x: Array, curve: Callable[[Array], Array], within: Interval = (-math.inf, math.inf)) -> Banded:
+        """`curve` gives its heights (R, points) at `x`, under any R weightings of the rows. The band is its 95% one."""
+        real = curve(np.ones((1, self.weights.shape[1])))[0]
+        edges = np.full((2, len(x)), np.nan)
+        if len(self.weights):
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A point may never be defined.
+                edges = np.nanquantile(curve(self.weights), [0.025, 0.975], axis=0)
+        points: Banded = np.column_stack([x, real, *(real + self.widening * (edges - real)).clip(*within)]).tolist()
+        return points
 
 
 @dataclass(frozen=True)
@@ -42,6 +85,10 @@ class HeldOutScores:
     """Those of the task's plain model, such as logistic regression."""
     against_reference: dict[str, Difference]
 
+    def scores_as_the_reference(self) -> bool:
+        """So it does when the search found nothing but the reference."""
+        return np.array_equal(list(self.model.values()), list(self.reference.values()), equal_nan=True)
+
 
 @dataclass(frozen=True)
 class LineChart:
@@ -49,8 +96,10 @@ class LineChart:
     x_label: str
     y_label: str
     series: Mapping[str, Points]
-    """By the name in the legend, the points of each line."""
+    """By the name in the legend, the points of each line, as a `Line` or as `Banded`."""
     guides: Mapping[str, Points] = field(default_factory=dict)
     """Dashed lines to compare with. The axes are not stretched to hold them."""
     y_range: tuple[float, float] | None = None
     dots: bool = False
+    from_zero: bool = True
+    """Whether the horizontal axis must show 0."""

@@ -35,7 +35,14 @@ Data = Annotated[
     str, typer.Argument(metavar="DATA|STUDY.yaml", help="A table, a folder of parts, an s3:// address or a study.")
 ]
 Target = Annotated[str | None, typer.Option(metavar="COL", help="The outcome's column.")]
-Positive = Annotated[str | None, typer.Option(metavar="LABEL", help="The class that is the event.")]
+Positive = Annotated[str | None, typer.Option(metavar="LABEL", help="The label that is the event.")]
+Duration = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="The follow-up time, for a time to an event. Give it twice for two dates."),
+]
+Horizon = Annotated[
+    list[float] | None, typer.Option(metavar="T...", help="The times by which to predict the risk, in its unit.")
+]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. Repeatable.")]
 Group = Annotated[str | None, typer.Option(metavar="COL", help="The column that identifies a patient.")]
 Test = Annotated[
@@ -85,6 +92,8 @@ def inspect(
     data: Data,
     target: Target = None,
     positive: Positive = None,
+    duration: Duration = None,
+    horizon: Horizon = None,
     drop: Drop = None,
     group: Group = None,
     assignments: Set = None,
@@ -95,7 +104,12 @@ def inspect(
     from ..study.study import make_study
     from . import inspection
 
-    study = make_study(data, _settings(assignments, target=target, positive=positive, drop=drop, group=group))
+    study = make_study(
+        data,
+        _settings(
+            assignments, target=target, positive=positive, duration=duration, horizon=horizon, drop=drop, group=group
+        ),
+    )
     found = inspection.inspect(study)
     if as_json:
         print(json.dumps(found.as_json(), indent=1))
@@ -111,6 +125,8 @@ def run(
     data: Data,
     target: Target = None,
     positive: Positive = None,
+    duration: Duration = None,
+    horizon: Horizon = None,
     drop: Drop = None,
     group: Group = None,
     test: Test = None,
@@ -127,7 +143,16 @@ def run(
 ) -> None:
     """Search, ship a model and report on it. Repeating a run resumes it."""
     settings = _settings(
-        assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
+        assignments,
+        target=target,
+        positive=positive,
+        duration=duration,
+        horizon=horizon,
+        drop=drop,
+        group=group,
+        test=test,
+        preset=preset,
+        seed=seed,
     )
     if dry_run:
         from ..study.study import make_study
@@ -204,6 +229,8 @@ def submit(
     data: Data,
     target: Target = None,
     positive: Positive = None,
+    duration: Duration = None,
+    horizon: Horizon = None,
     drop: Drop = None,
     group: Group = None,
     test: Test = None,
@@ -224,7 +251,16 @@ def submit(
     from .terminal import print_run
 
     settings = _settings(
-        assignments, target=target, positive=positive, drop=drop, group=group, test=test, preset=preset, seed=seed
+        assignments,
+        target=target,
+        positive=positive,
+        duration=duration,
+        horizon=horizon,
+        drop=drop,
+        group=group,
+        test=test,
+        preset=preset,
+        seed=seed,
     )
 
     def submit_with(answered: dict[str, Any]) -> Path:
@@ -238,9 +274,19 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
+def _with_a_flag_for_each_horizon(words: list[str]) -> list[str]:
+    """`--horizon 365 730` becomes `--horizon 365 --horizon 730`, since an option takes one value at a time."""
+    spelled_out: list[str] = []
+    for word in words:
+        if spelled_out[-2:-1] == ["--horizon"] and word.replace(".", "", 1).isdigit():
+            spelled_out.append("--horizon")
+        spelled_out.append(word)
+    return spelled_out
+
+
 def _exit_status() -> int:
     try:
-        app()
+        app(_with_a_flag_for_each_horizon(sys.argv[1:]))
     except SystemExit as ending:
         if ending.code == STOPPED:
             return _fail("Stopped. Finished work is kept, and the same command goes on.", STOPPED)

@@ -16,11 +16,11 @@ from ...datasets.cohort.build import Cohort, build_cohort, read_columns
 from ...datasets.cohort.roles import Columns
 from ...datasets.cohort.splits import SHIPPED, choose_validation, make_splits
 from ...datasets.cohort.status import ColumnStatus
-from ...datasets.cohort.target import Target
 from ...datasets.dataset import questions_of
 from ...datasets.decisions import Question, numbered
 from ...datasets.errors import InputError
 from ...datasets.files.locate import is_remote
+from ...datasets.outcomes.target import Target
 from ...datasets.preprocessing.preparation import prepare
 from ...datasets.wording import counted, printable
 from ..cluster.session import Session
@@ -65,7 +65,8 @@ class Inspection:
             return found
         return found | {
             "target": self.target_column,
-            "classes": dict(zip(self.target.stratum_names, self.target.counts())),
+            "outcome": self.target.kind,
+            "classes": self.target.counts(),
             **self.target.resolved_settings(),
             "leaks": [asdict(leak) for leak in self.leaks],
             "questions": [_question_as_json(question) for question in self.questions],
@@ -124,10 +125,12 @@ def print_inspection(found: Inspection) -> None:
         rows.append([column.name, column.kind, f"{column.missing / found.rows:.1%}", mean, column.status.description])
     print_table(["Column", "Kind", "Missing", "Mean", "Status"], rows)
     if found.target is not None:
+        print(printable(f"A run would predict {found.target.describe(str(found.target_column))}.\n"))
+    if found.target is not None and found.target.counts():
         positive = found.target.resolved_settings().get("positive")
-        counts = zip(found.target.stratum_names, found.target.counts())
+        counts = found.target.counts().items()
         print_table(
-            ["Class", "Rows", ""],
+            ["Outcome", "Rows", ""],
             [[name, f"{count:,}", "positive" if name == positive else ""] for name, count in counts],
         )
     for warning in found.warnings:

@@ -60,9 +60,13 @@ def print_run(folder: Path) -> None:
     )
     print(f"On {summary.test_rows:,} held-out rows ({summary.validation}){run.task.scoring_remark}:")
     metrics = run.task.terminal_metrics
+    forms = {name: run.task.metrics[name].form for name in metrics}
     print_table(
         ["Model", *metrics.values()],
-        [[title, *(number(scores[name]) for name in metrics)] for title, scores in held_out_scores(summary, run.task)],
+        [
+            [title, *(number(scores[name], forms[name]) for name in metrics)]
+            for title, scores in held_out_scores(summary, run.task)
+        ],
     )
     print(summary.verdict)
     for warning in summary.warnings:

@@ -21,7 +21,7 @@ JOB = "job"
 REPORT = "report"
 EPOCH = "epoch"
 SORT_KEY = "sort_key"
-WORST_SORT_KEY = 1e6  # Ray's schedulers never stop a NaN, and an infinity can turn their cut-off into one.
+WORST_SORT_KEY = 1e35  # Ray's schedulers never stop a NaN, and an infinity can turn their cut-off into one.
 
 # Two options of the C library's allocator, and the size below which freed memory is then kept.
 M_TRIM_THRESHOLD = -1

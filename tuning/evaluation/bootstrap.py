@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +13,8 @@ import pandas as pd
 from ...datasets.arrays import Array
 from ...datasets.cohort.splits import SHIPPED
 from ...models.fitted import FittedModel
-from ...models.tasks.base import Task
-from ...models.tasks.results import Interval, Predictions
+from ...models.tasks.base import Scorer, Task
+from ...models.tasks.results import Interval, Predictions, Resamples
 from ...models.trials import Scores
 from .split_models import SplitModels
 
@@ -21,6 +22,8 @@ RESAMPLES = 1000
 # A very large test set gets fewer resamples, as its interval is narrow anyway.
 FEWEST_RESAMPLES = 100
 MOST_RESAMPLED_CELLS = 20_000_000
+RESAMPLES_FOR_A_BAND = 200
+MOST_ROWS_FOR_A_BAND = 20_000  # With more, a band around a curve would be too narrow to see.
 WEIGHTS_AT_ONCE = 250_000  # So many fit in the cache.
 # Outer folds train on one another's test rows, so their pooled score varies more than a resample shows. With no
 # signal its variance doubles, since each pair of rows then counts twice.
@@ -44,8 +47,18 @@ class HeldOut:
         predictions = self.predictions.take(rows)
         return replace(self, predictions=predictions, patients=self.patients[rows], final_answers=final_answers)
 
+    @functools.cached_property
+    def scorer(self) -> Scorer:
+        return self.task.scorer(self.predictions)
+
     def scores(self) -> Scores:
-        return {name: float(values[0]) for name, values in self.task.scores(self.predictions).items()}
+        as_they_are = np.ones((1, len(self.patients)))
+        return {name: float(values[0]) for name, values in self.scorer(as_they_are).items()}
+
+    def for_bands(self, seed: int) -> Resamples:
+        rows = len(self.patients)
+        batches = self._weights(seed, RESAMPLES_FOR_A_BAND) if rows <= MOST_ROWS_FOR_A_BAND else []
+        return Resamples(np.concatenate([np.empty((0, rows)), *batches]), self.widening)
 
     def _weights(self, seed: int, most: int) -> Iterator[Array]:
         """Batches (R, rows) of how often each row's patient was drawn."""
@@ -59,10 +72,11 @@ class HeldOut:
             times_drawn = np.stack([np.bincount(draw, minlength=patients) for draw in draws])
             yield times_drawn.take(patient_of_row, axis=1).astype(float)
 
-    def _scores_under(self, weights: Array, predictions: Predictions, real: Scores) -> dict[str, Array]:
+    def _scores_under(self, weights: Array, real: Scores) -> dict[str, Array]:
         stretched = {}
-        for name, values in self.task.scores(predictions, weights).items():
-            metric = self.task.metrics[name]
+        metrics = self.task.metrics
+        for name, values in self.scorer(weights).items():
+            metric = metrics[name]
             stretched[name] = (real[name] + self.widening * (values - real[name])).clip(metric.lowest, metric.highest)
         return stretched
 
@@ -77,7 +91,7 @@ class HeldOut:
             readings.append(replace(self, predictions=replace(self.predictions, answers=self.final_answers)))
         real = [reading.scores() for reading in readings]
         batches = [
-            self._scores_under(part, reading.predictions, scores)
+            reading._scores_under(part, scores)
             for weights in self._weights(seed, most)
             for part, reading, scores in zip(np.array_split(weights, len(readings)), readings, real)
             if len(part)
@@ -104,9 +118,10 @@ def of_shipped_model(models: Sequence[SplitModels]) -> HeldOut:
     """The held-out predictions that stand for the shipped model."""
     tested = [split for split in models if len(split.data.held_out)]
     held = pooled(tested, lambda split: split.shipped)
-    if len(tested) == 1:
-        return held
-    return replace(held, final_answers=models[SHIPPED].shipped.calibration.decide(held.predictions.p))
+    final_answers = models[SHIPPED].shipped.calibration.decide(held.predictions.p)
+    return (
+        held if np.array_equal(final_answers, held.predictions.answers) else replace(held, final_answers=final_answers)
+    )
 
 
 def interval(resampled: Array) -> Interval:

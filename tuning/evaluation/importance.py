@@ -26,13 +26,13 @@ def _rises(split: SplitModels, names: Sequence[str], draws: int, random: np.rand
             copy[:, columns] = copy[:, columns][random.permutation(draws)]
     p = split.shipped.predict(copies.reshape(-1, encoder.width))
     y = data.held_out.target.values[np.tile(rows, len(copies))]
-    losses = data.problem.task.row_losses(y, p).reshape(len(copies), draws).mean(1)
+    losses = data.problem.task.errors(y, p).reshape(len(copies), draws).mean(1)
     rises: Array = losses[1:] - losses[0]
     return rises
 
 
 def permutation_importance(tested: Sequence[SplitModels], strongest: Sequence[str], seed: int) -> list[Importance]:
-    """The rise in the held-out loss when an original column is shuffled, together with its indicator and its levels."""
+    """The rise in the held-out error when an original column is shuffled, with its indicator and its levels."""
     names = strongest[:MOST_COLUMNS]
     random = np.random.default_rng(seed)
     rises = np.mean([_rises(split, names, DRAWN_ROWS // len(tested), random) for split in tested], axis=0)

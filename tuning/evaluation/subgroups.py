@@ -34,16 +34,17 @@ class Subgroups:
         self.splits = [split.data for split in tested]
         self.held = held
         self.seed = seed
-        self.strata = np.concatenate([split.held_out.target.strata for split in self.splits])
-        self.stratum_count = len(self.splits[0].held_out.target.stratum_names)
+        first, *later = (split.held_out.target for split in self.splits)
+        self.target = first.followed_by(later)
 
     def _score(self, name: str, rows: Array) -> Subgroup:
         held = self.held.take(rows)
-        counts = np.bincount(self.strata[rows], minlength=self.stratum_count).tolist()
+        target = self.target.take(rows)
+        counts = list(target.counts().values())
         headline = (math.nan, math.nan)
-        if sorted(counts)[-2] >= FEWEST_EVENTS:
+        if sorted(np.bincount(target.strata, minlength=2))[-2] >= FEWEST_EVENTS:
             headline = interval(held.resampled(self.seed, RESAMPLES)[held.task.headline_metric])
-        return Subgroup(name=name, rows=sum(counts), counts=counts, scores=held.scores(), interval=headline)
+        return Subgroup(name=name, rows=int(rows.sum()), counts=counts, scores=held.scores(), interval=headline)
 
     def _by_level(self, levels: pd.Series) -> list[Subgroup]:
         """The largest levels one by one, and the others pooled. A pool that is still too small is not shown."""

@@ -94,8 +94,8 @@ def evaluate(
 ) -> Findings:
     """`details` describe the table, and come back with the results added."""
     study = plan.study
-    task = plan.task
     shipped = models[SHIPPED]
+    task = shipped.data.problem.task
     encoder = shipped.data.preparation.encoder
     tested = [split for split in models if len(split.data.held_out)]
     held = of_shipped_model(models)
@@ -108,10 +108,11 @@ def evaluate(
         warnings += [f"In the test file: {note}" for note in Drift(encoder).add(shipped.data.held_out.frame).notes()]
     summary = Summary(
         complete=end.complete,
+        outcome=task.name,
         target=study.target,
         features=encoder.names,
         validation=validation,
-        metric=study.metric,
+        metric=plan.ranking.metric.name,
         test_rows=len(held.patients),
         test=scores.model,
         intervals=scores.intervals,
@@ -134,7 +135,7 @@ def evaluate(
     strongest = [each.column for each in details.strongest] or encoder.names
     results = HeldOutDetails(
         resamples=resamples,
-        diagnostics=asdict(task.diagnose(held.predictions)),
+        diagnostics=asdict(task.diagnose(held.predictions, held.for_bands(study.seed))),
         importance=permutation_importance(tested, strongest, study.seed),
         completeness=subgroups.by_completeness(),
         subgroups={name: subgroups.by_column(name) for name in subgroup_columns},

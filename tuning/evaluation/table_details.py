@@ -57,7 +57,7 @@ def _flow(dataset: Dataset, splits: Sequence[SplitData], cohort: FlowRow) -> lis
     shipped = splits[SHIPPED]
     kept = len(shipped.preparation.encoder.names)
     development = dataset.rows.target.take(dataset.splits[SHIPPED].development)
-    held_out = replace(development, values=np.concatenate([split.held_out.target.values for split in splits]))
+    held_out = shipped.held_out.target.followed_by([split.held_out.target for split in splits[1:]])
     nested = len(splits) > 1
     development_title = "Development of the shipped model" if nested else "Development"
     held_out_title = f"Held out in turn, over {len(splits) - 1} outer folds" if nested else "Held out"
@@ -117,7 +117,8 @@ def describe_table(dataset: Dataset, splits: Sequence[SplitData]) -> Details:
         splits=_hash_of_folds(dataset),
         outcome=task.name,
         task=task.saved(),
-        strata=rows.target.stratum_names,
+        strata=list(rows.target.counts()),
+        strata_in_words=rows.target.strata_in_words,
         patients=int(rows.patients.max()) + 1,
         notes=dataset.notes,
         decisions=[decision.text for decision in dataset.decisions],

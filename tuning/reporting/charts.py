@@ -60,16 +60,24 @@ class _Line:
     colour: str
     dashes: str
     dots: bool
+    band: Sequence[tuple[float, float]] = ()
+    """The outline of the band around it, if it has one."""
 
 
 def _defined(points: Points) -> list[tuple[float, float]]:
-    return [(x, y) for x, y in points if math.isfinite(x) and math.isfinite(y)]
+    return [(x, y) for x, y, *_ in points if math.isfinite(x) and math.isfinite(y)]
+
+
+def _band(points: Points) -> list[tuple[float, float]]:
+    """Along the lower edge, and back along the upper one."""
+    banded = [point for point in points if len(point) == 4 and all(map(math.isfinite, point))]
+    return [(x, low) for x, _, low, _ in banded] + [(x, high) for x, _, _, high in reversed(banded)]
 
 
 def line_chart(chart: LineChart) -> Markup:
-    every_point = [point for points in chart.series.values() for point in _defined(points)]
+    every_point = [point for points in chart.series.values() for point in _defined(points) + _band(points)]
     xs, ys = zip(*(every_point or [(0, 0)]))
-    x_axis = _Axis.covering(min(0, *xs), max(xs))
+    x_axis = _Axis.covering(min(0, *xs) if chart.from_zero else min(xs), max(xs))
     y_axis = _Axis.covering(*(chart.y_range or (min(ys), max(ys))))
 
     def across(x: float) -> float:
@@ -86,7 +94,9 @@ def line_chart(chart: LineChart) -> Markup:
             lines.append(_Line(name, placed, GUIDE_COLOUR, dashes, dots=False))
         else:  # A series is dashed only once the colours have run out.
             dashes = "none" if index < len(COLOURS) else dashes
-            lines.append(_Line(name, placed, COLOURS[index % len(COLOURS)], dashes, chart.dots or len(placed) < 2))
+            band = [(across(x), down(y)) for x, y in _band(points)]
+            colour = COLOURS[index % len(COLOURS)]
+            lines.append(_Line(name, placed, colour, dashes, chart.dots or len(placed) < 2, band))
     return render(
         "figure.svg",
         form="lines",

@@ -64,9 +64,9 @@ def figures_of(run: RunFiles, diagnostics: Any) -> Figures:
     if run.summary is None or results is None:
         return figures
     figures.held_out = {name: line_chart(chart) for name, chart in task.charts(diagnostics).items()}
-    loss = task.metrics[task.selection_metrics[0]].title.lower()
+    error = task.metrics[task.error_metric].title
     rises = [(each.column, each.rise) for each in results.importance[:MOST_COLUMNS_SHOWN]]
-    figures.importance = bar_chart(f"Rise in {loss} when a column is shuffled", rises, ".4f")
+    figures.importance = bar_chart(f"{error}: its rise when a column is shuffled", rises, ".3g")
     for family, curve in results.learning.items():
         figures.learning |= _learning_charts(family, curve, task)
     return figures

@@ -18,7 +18,11 @@ UNDEFINED = "–"
 
 
 def number(value: float | None, form: str = ".3f") -> str:
-    return UNDEFINED if value is None or math.isnan(value) else format(value, form)
+    """Under a form that ends in `g`, a large number is written out in full, and not with an exponent."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    text = format(value, form)
+    return format(float(text), f"{'+' * form.startswith('+')},.0f") if "e+" in text else text
 
 
 def _span(bounds: Sequence[float], form: str = ".3f") -> str:

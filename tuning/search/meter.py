@@ -68,10 +68,10 @@ class Meter:
             self.best = min(contenders, key=self.plan.ranking).without_arrays()
 
     def standing(self) -> Standing:
-        metric = self.plan.study.metric
+        metric = self.plan.ranking.metric.name
         return Standing(
             share=min(MOST_OF_A_RUNNING_SEARCH, self.seconds_done / (self.seconds_done + self.seconds_left)),
             settled=min(self.configurations, self.settled // self.plan.splits),
             configurations=self.configurations,
-            best=f"{metric} {self.best.scores[metric]:.4f}" if self.best and self.best.scores else "",
+            best=f"{metric} {self.best.scores[metric]:.4g}" if self.best and self.best.scores else "",
         )

@@ -27,13 +27,15 @@ def _repeats_its_predictions(leader: TrialResult, plan: SearchPlan, problem: Pro
         return False
     rows = np.arange(0, len(saved), 1 + len(saved) // REPLAYED_ROWS)
     try:
-        predict = plan.families[leader.config.family].predictor(leader.config, leader.weights, problem.shape, plan.task)
+        predict = plan.families[leader.config.family].predictor(
+            leader.config, leader.weights, problem.shape, problem.task
+        )
         by_fold = predict(problem.x[rows])
     except (ValueError, RuntimeError):  # The weights are for a matrix of another width.
         return False
     replayed = by_fold[problem.fold[rows], np.arange(len(rows))]
     loss = plan.ranking.tie_breaker.name
-    same_loss = np.isclose(plan.task.selection_scores(problem.y, saved)[loss], leader.scores[loss])
+    same_loss = np.isclose(problem.task.selection_scores(problem.y, saved)[loss], leader.scores[loss])
     return bool(same_loss and np.allclose(replayed, saved[rows], rtol=0, atol=ROUNDING))
 
 

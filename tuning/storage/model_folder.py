@@ -101,7 +101,7 @@ def _open(folder: Path, *, trust_code: bool) -> ShippedModel:
     saved = SavedModel.model_validate(upgraded_model(read_json(folder / MODEL_FILE)))
     arrays = _read_weights(folder, saved.weights_sha256)
     task = TASKS[saved.outcome].from_saved(saved.task)
-    shape = saved.shape.restore()
+    shape = saved.shape.restore(task)
     components = []
     for component in saved.components:
         family = _family_of(component, folder, trust_code=trust_code)

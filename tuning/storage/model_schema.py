@@ -17,6 +17,7 @@ from ...datasets.parsing.column import Column
 from ...datasets.preprocessing.encoding import Encoder, Feature
 from ...datasets.settings import FirstValues, Reading
 from ...models.problem import Shape
+from ...models.tasks.base import Task
 from .writing import FORMAT_VERSION
 
 
@@ -228,8 +229,8 @@ class SavedShape(Saved):
     def of(cls, shape: Shape) -> SavedShape:
         return cls(rows=shape.rows, width=shape.width, outputs=shape.outputs, folds=shape.folds, steps=shape.steps)
 
-    def restore(self) -> Shape:
-        return Shape(self.rows, self.width, self.outputs, self.folds, self.steps)
+    def restore(self, task: Task) -> Shape:
+        return Shape(self.rows, self.width, self.outputs, self.folds, self.steps, task.name, task.estimators_a_fold)
 
 
 class SavedComponent(Saved):

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_serializer, model_validator
 
 from ...datasets.cohort.status import ColumnStatus
 from ...models.tasks import TASKS
 from ...models.tasks.base import Task
+from ...models.tasks.results import Number as Score
 from .migrations import upgraded_details
 from .writing import FORMAT_VERSION, read_json, write_json
 
 SUMMARY = "summary.json"
 DETAILS = "details.json"
 
-Score = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
-"""One that is not defined is NaN here, and null in the file."""
 Scores = dict[str, Score]
 Interval = tuple[Score, Score]
 
@@ -83,6 +81,7 @@ class Summary(Record):
 
     format_version: int = FORMAT_VERSION
     complete: bool
+    outcome: str = "classes"
     target: str
     features: list[str]
     validation: str
@@ -112,14 +111,18 @@ class Summary(Record):
         return cls.model_validate(read_json(folder / SUMMARY)) if (folder / SUMMARY).exists() else None
 
     def write(self, folder: Path) -> None:
-        write_json(folder / SUMMARY, self.model_dump())
+        """Three keys have names in the file that suit only classes. Other outcomes give them their names here."""
+        content = self.model_dump()
+        for name in ("baseline", "reference", "against_reference") if self.outcome != "classes" else ():
+            content[name] = content.pop(str(Summary.model_fields[name].alias))
+        write_json(folder / SUMMARY, content)
 
 
 class FlowRow(Record):
     title: str
     rows: int
     counts: list[int]
-    """By stratum of the outcome."""
+    """By label of the outcome."""
     columns: int | None = None
 
 
@@ -194,6 +197,9 @@ class Details(Record):
     outcome: str
     task: dict[str, Any]
     strata: list[str]
+    """The labels by which the flow counts its rows."""
+    strata_in_words: str = ""
+    """What Missing Care and the screen of single columns predicted, if that was not the outcome itself."""
     patients: int
     notes: list[str]
     decisions: list[str] = []

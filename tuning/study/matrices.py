@@ -88,7 +88,7 @@ def _split_data(dataset: Dataset, plan: SearchPlan, preparation: Preparation, ma
     split = matrices.split
     target = dataset.rows.target.take(split.development)
     problem = Problem(
-        task=plan.task,
+        task=plan.task.fitted_to(target.values),
         x=matrices.development,
         y=target.values,
         fold=split.fold,

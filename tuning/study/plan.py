@@ -10,12 +10,15 @@ import pandas as pd
 
 from ...datasets.cohort.splits import SHIPPED
 from ...datasets.dataset import Dataset
+from ...datasets.errors import InputError
 from ...datasets.parsing.kinds import ONE_HOT_LEVELS
 from ...datasets.preprocessing.missing_care import select
+from ...datasets.wording import listed
 from ...models.families import Family
 from ...models.problem import Shape
 from ...models.tasks import TASKS
 from ...models.tasks.base import Ranking, Task
+from ...models.tasks.classes.task import Classes
 from .own_modules import families_of
 from .presets import with_whole_grids
 from .study import Study
@@ -28,8 +31,9 @@ BLENDED_LEADERS = 2  # A blend draws on so many of each family's best configurat
 @dataclass(frozen=True)
 class SearchPlan:
     study: Study
-    """With all that was left open resolved: the grids, the validation and the positive class."""
+    """With all that was left open resolved: the grids, the metric, the validation and the event."""
     task: Task
+    """Each split has a copy that is fitted to its own development rows."""
     families: Mapping[str, Family]
     """Those that the study uses, and the task's reference."""
     shape: Shape
@@ -38,7 +42,7 @@ class SearchPlan:
 
     @property
     def ranking(self) -> Ranking:
-        return self.task.ranking(self.study.metric)
+        return self.task.ranking(self.study.metric or self.task.selection_metrics[0])
 
     @property
     def leaders(self) -> int:
@@ -49,7 +53,8 @@ class SearchPlan:
 def shape_of(rows: int, width: int, task: Task, study: Study) -> Shape:
     """Under `paper` the CNN and the RNN read one column a step. Under `robust` they read several."""
     channels = 1 if study.preprocessing == "paper" else math.ceil(width / MOST_STEPS)
-    return Shape(rows, width, task.outputs, study.folds, steps=math.ceil(width / channels))
+    steps = math.ceil(width / channels)
+    return Shape(rows, width, task.outputs, study.folds, steps, task.name, task.estimators_a_fold)
 
 
 def _estimated_width(dataset: Dataset, study: Study) -> int:
@@ -71,8 +76,26 @@ def _estimated_width(dataset: Dataset, study: Study) -> int:
     return width + indicators
 
 
+def _check_for_task(study: Study, task: Task, families: Mapping[str, Family]) -> None:
+    """Refuse the keys of a study that belong to another kind of outcome."""
+    if study.preset == "paper" and task.name != Classes.name:
+        raise InputError(f"preset: the paper's recipe is for classes, and this outcome is of the kind {task.name!r}.")
+    if study.sensitivity and not (isinstance(task, Classes) and task.positive is not None):
+        raise InputError("sensitivity: a threshold needs two classes.")
+    if study.metric is not None and study.metric not in task.selection_metrics:
+        raise InputError(
+            f"metric: an outcome of the kind {task.name!r} is ranked by {listed(task.selection_metrics)}, "
+            f"not {study.metric!r}."
+        )
+    for grid in study.grids:
+        for name, axes in grid.items():
+            families[name].check_for(axes, task)
+
+
 def plan_search(study: Study, task: Task, families: Mapping[str, Family], shape: Shape, splits: int) -> SearchPlan:
-    study = with_whole_grids(study, families, shape, splits)
+    _check_for_task(study, task, families)
+    study = with_whole_grids(study, task, families, shape, splits)
+    study = study.changed(metric=study.metric or task.selection_metrics[0])
     used = {task.reference_family}.union(*study.grids)
     return SearchPlan(study, task, {name: families[name] for name in families if name in used}, shape, splits)
 

@@ -10,6 +10,7 @@ from ...models.families import Family
 from ...models.families.hyperparameters import Axes
 from ...models.packs import make_packs, trainings_of
 from ...models.problem import Shape
+from ...models.tasks.base import Task
 from .axes import Grid, checked_grid
 from .grid import configurations
 from .own_modules import module_references, naming_their_modules
@@ -60,11 +61,11 @@ def _seconds(family: Family, axes: Axes, shape: Shape) -> float:
     return sum(family.pack_seconds(pack.trainings, shape) for pack in make_packs(trainings, shape))
 
 
-def _grid_within(budget: float, family: Family, shape: Shape) -> Axes:
+def _grid_within(budget: float, family: Family, task: Task, shape: Shape) -> Axes:
     """As far up the family's ladder as the budget goes. If even its foot costs too much, that is cut down."""
     axes: Axes = {}
     for step in family.ladder(shape):
-        wider = family.with_defaults(axes | checked_grid({family.name: step}, "preset")[family.name])
+        wider = family.with_defaults(axes | checked_grid({family.name: step}, "preset")[family.name], task)
         if axes and _seconds(family, wider, shape) > budget:
             break
         axes = wider
@@ -86,7 +87,7 @@ def _paper_grids(study: Study) -> tuple[list[Grid], Grid]:
     return phases, for_named_families(PAPER_CHOICES) | study.always
 
 
-def with_whole_grids(study: Study, families: Mapping[str, Family], shape: Shape, splits: int) -> Study:
+def with_whole_grids(study: Study, task: Task, families: Mapping[str, Family], shape: Shape, splits: int) -> Study:
     """The study with every hyperparameter of its first phase stated. A family named with no keys gets the preset's."""
     phases = [grid for grid in (study.models, *study.phases) if grid]
     always = study.always
@@ -94,19 +95,21 @@ def with_whole_grids(study: Study, families: Mapping[str, Family], shape: Shape,
     if study.preset == "paper" and not study.phases and not any(study.models.values()):
         phases, always = _paper_grids(study)
     if not phases:
-        phases = [{name: {} for name, family in families.items() if family.preset_share}]
+        phases = [
+            {name: {} for name, family in families.items() if family.preset_share and task.name in family.outcomes}
+        ]
     references = module_references(study.grids)
     first, *later = (naming_their_modules(grid, references) for grid in phases)
     always = naming_their_modules(always, references)
 
     def whole(family: Family, axes: Axes) -> Axes:
         if axes or not family.preset_share:
-            return family.with_defaults(axes)
-        return _grid_within(BUDGETS[study.preset] / splits * family.preset_share, family, shape)
+            return family.with_defaults(axes, task)
+        return _grid_within(BUDGETS[study.preset] / splits * family.preset_share, family, task, shape)
 
     return study.changed(
         models={name: whole(families[name], axes) for name, axes in first.items()},
         phases=later,
-        always={name: families[name].with_defaults(axes) for name, axes in always.items()},
+        always={name: families[name].with_defaults(axes, task) for name, axes in always.items()},
         blend=blend,
     )

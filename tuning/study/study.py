@@ -28,7 +28,7 @@ class Study(TableSettings):
     data: str | None = None
     test: str | None = None
     preset: Literal["quick", "default", "thorough", "paper"] = "default"
-    metric: str = "log_loss"
+    metric: str | None = None
     search: str = "grid"
     scheduler: Literal["halving", "asha", "median", "none"] = "halving"
     models: Grid = Field(default_factory=dict)
@@ -104,10 +104,11 @@ def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     except ValidationError as error:
         raise explain(error, Study.model_fields) from None
     metrics = [metric for task in TASKS.values() for metric in task.selection_metrics]
-    if study.metric not in metrics:
+    if study.metric is not None and study.metric not in metrics:
         raise InputError(
             f"metric: configurations cannot be ranked by {study.metric!r}. {suggestion(study.metric, metrics)}"
         )
+    study.check_outcome_keys()
     if study.time and study.rows:
         raise InputError("Give `time:` or `rows: all`, not both.")
     return study

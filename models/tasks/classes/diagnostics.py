@@ -10,15 +10,8 @@ import numpy as np
 
 from ....datasets.arrays import Array
 from ....datasets.ranking import scored_classes, sweep
-from ..results import LineChart, Points, Predictions
-
-POINTS_ON_A_CURVE = 100
-CALIBRATION_GROUPS = 10
-FEWEST_ROWS_IN_A_GROUP = 20
-NEWTON_STEPS = 60
-LARGEST_NEWTON_STEP = 2  # On the logit scale. A full step from a poor start can overshoot without end.
-
-Line = list[list[float]]
+from ..results import Line, LineChart, Points, Predictions, groups_by_prediction, thinned
+from ..risk_regression import LOGIT, RiskRegression, has_a_slope, straight_line
 
 
 @dataclass(frozen=True)
@@ -45,34 +38,13 @@ class ClassDiagnostics:
     """The rows are the true classes, and the columns the answers."""
 
 
-def _line(x: Array, y: Array) -> Line:
-    kept = np.unique(np.linspace(0, len(x) - 1, POINTS_ON_A_CURVE).round().astype(int))
-    line: Line = np.stack([x[kept], y[kept]], 1).round(4).tolist()
-    return line
-
-
-def _logistic_fit(event: Array, design: Array, offset: Array | float) -> Array:
-    """The terms of a logistic regression, by Newton's method. They are NaN if no finite fit exists."""
-    terms = np.zeros(design.shape[1])
-    for _ in range(NEWTON_STEPS):
-        p = 0.5 + 0.5 * np.tanh((design @ terms + offset) / 2)  # The logistic function, without overflow.
-        curvature = (design.T * (p * (1 - p))) @ design
-        step = np.linalg.lstsq(curvature, design.T @ (event - p))[0]
-        terms += np.clip(step, -LARGEST_NEWTON_STEP, LARGEST_NEWTON_STEP)
-        if np.abs(step).max() < 1e-7:
-            return terms
-    return terms * np.nan
-
-
 def calibration_terms(event: Array, risk: Array) -> tuple[float, float]:
     """The slope of the outcome on the risk's logit, and the intercept with that slope held at 1."""
-    clipped = np.clip(risk, 1e-9, 1 - 1e-9)
-    logit = np.log(clipped) - np.log1p(-clipped)
-    ones = np.ones((len(risk), 1))
-    intercept = float(_logistic_fit(event, ones, logit)[0])
-    if event.all() or not event.any() or np.ptp(logit) == 0 or risk[event].min() > risk[~event].max():
+    logit = LOGIT.of(risk)
+    intercept = float(RiskRegression(event, np.ones((len(risk), 1)), LOGIT, offset=logit).terms[0])
+    if not has_a_slope(event, logit):
         return math.nan, intercept
-    return float(_logistic_fit(event, np.column_stack([ones, logit]), 0.0)[1]), intercept
+    return float(RiskRegression(event, straight_line(logit), LOGIT).terms[1]), intercept
 
 
 def net_benefit(event: Array, risk: Array, thresholds: Array) -> Array:
@@ -84,17 +56,16 @@ def net_benefit(event: Array, risk: Array, thresholds: Array) -> Array:
 def _class_curves(event: Array, risk: Array) -> ClassCurves:
     _, (true,), (false,) = sweep(event, risk)
     prevalence = float(event.mean())
-    group_count = min(CALIBRATION_GROUPS, max(1, len(risk) // FEWEST_ROWS_IN_A_GROUP))
-    groups = np.array_split(np.argsort(risk, kind="stable"), group_count)
+    groups = groups_by_prediction(risk)
     # Nobody would wait to treat until the risk is many times the prevalence.
     thresholds = np.linspace(0.01, np.clip(3 * prevalence, 0.3, 0.95), 50)
     slope, intercept = calibration_terms(event, risk)
     return ClassCurves(
-        roc=_line(np.append(0, false / false[-1]), np.append(0, true / true[-1])),
-        precision_recall=_line(true / true[-1], true / (true + false)),
+        roc=thinned(np.append(0, false / false[-1]), np.append(0, true / true[-1])),
+        precision_recall=thinned(true / true[-1], true / (true + false)),
         calibration=[[float(risk[rows].mean()), float(event[rows].mean())] for rows in groups],
-        net_benefit=_line(thresholds, net_benefit(event, risk, thresholds)),
-        treat_all=_line(thresholds, net_benefit(event, np.ones(len(risk)), thresholds)),
+        net_benefit=thinned(thresholds, net_benefit(event, risk, thresholds)),
+        treat_all=thinned(thresholds, net_benefit(event, np.ones(len(risk)), thresholds)),
         prevalence=prevalence,
         slope=slope,
         intercept=intercept,

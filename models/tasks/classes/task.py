@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -13,12 +14,12 @@ import numpy as np
 
 from ....datasets.arrays import Array
 from ....datasets.cells import natural_order
-from ....datasets.cohort.target import ClassTarget, Target
-from ....datasets.errors import InputError
+from ....datasets.outcomes.classes import ClassTarget
+from ....datasets.outcomes.target import Target
 from ...problem import Problem
 from ...trials import Scores
-from ..base import Calibration, Metric, Objective, Saved, Task
-from ..results import HeldOutScores, LineChart, Predictions
+from ..base import Calibration, Metric, Objective, Saved, Scorer, Task
+from ..results import HeldOutScores, LineChart, Predictions, Resamples
 from . import diagnostics, verdict
 from .calibration import (
     SMALLEST_PROBABILITY,
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
-LOSSES = ("cross_entropy", "weighted_cross_entropy", "focal", "mse")
 _METRICS = (
     Metric("auc", "AUC"),
     Metric("average_precision", "Average precision"),
@@ -63,6 +63,7 @@ class Classes(Task):
     metrics = {metric.name: metric for metric in _METRICS}
     selection_metrics = ("log_loss", "auc", "average_precision", "f1", "accuracy")
     headline_metric = "auc"
+    error_metric = "log_loss"
     compared_metrics = ("auc", "average_precision", "log_loss")
     terminal_metrics = {
         "auc": "AUC",
@@ -72,8 +73,10 @@ class Classes(Task):
         "recall": "Recall",
         "f1": "F1",
     }
+    losses = ("cross_entropy", "weighted_cross_entropy", "focal", "mse")
     biased_losses = ("weighted_cross_entropy", "focal")
     curve_score = "accuracy"
+    estimator_kind = "classifier"
     reference_family = "logistic"
     reference_params = ({"c": 0.01}, {"c": 0.1}, {"c": 1.0})
     baseline_title = "always the majority"
@@ -83,8 +86,6 @@ class Classes(Task):
     @classmethod
     def for_target(cls, target: Target, settings: Mapping[str, Any]) -> Self:
         assert isinstance(target, ClassTarget)
-        if settings["sensitivity"] and len(target.classes) > 2:
-            raise InputError("sensitivity: a threshold needs two classes.")
         return cls(target.classes, settings["sensitivity"])
 
     def saved(self) -> Saved:
@@ -113,6 +114,9 @@ class Classes(Task):
     def row_losses(self, y: Array, p: Array) -> Array:
         return log_losses(y, p)
 
+    def curve_score_of(self, y: Array, p: Array) -> float:
+        return float(np.mean(p.argmax(1) == y))
+
     def without_bias_of(self, loss: str | None, y: Array, p: Array) -> Array:
         return without_bias_of(loss, y, p)
 
@@ -120,12 +124,15 @@ class Classes(Task):
         """F1 is taken at its best threshold, and accuracy at the likeliest class."""
         scores = all_scores(y, p, decide(p, choose_threshold(y, p)))
         selected = {name: float(scores[name][0]) for name in self.selection_metrics}
-        return selected | {"accuracy": float(np.mean(p.argmax(1) == y))}
+        return selected | {"accuracy": self.curve_score_of(y, p)}
 
-    def scores(self, held: Predictions, weights: Array | None = None) -> dict[str, Array]:
-        return all_scores(held.y, held.p, held.answers, weights)
+    def scorer(self, held: Predictions) -> Scorer:
+        return functools.partial(all_scores, held.y, held.p, held.answers)
 
-    def likelihoods(self, y: Array, p: Array) -> Array:
+    def errors(self, y: Array, p: Array) -> Array:
+        return log_losses(y, p)
+
+    def blend_terms(self, y: Array, p: Array) -> Array:
         likelihoods: Array = np.maximum(of_true_class(y, p), SMALLEST_PROBABILITY)
         return likelihoods
 
@@ -173,7 +180,7 @@ class Classes(Task):
         assert isinstance(calibration, ClassCalibration)
         return {"classes": self.classes, "positive": self.positive, "threshold": calibration.threshold}
 
-    def diagnose(self, held: Predictions) -> ClassDiagnostics:
+    def diagnose(self, held: Predictions, resamples: Resamples) -> ClassDiagnostics:
         return diagnostics.diagnose(held, self.classes)
 
     def charts(self, found: ClassDiagnostics) -> dict[str, LineChart]:

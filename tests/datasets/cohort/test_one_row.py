@@ -60,7 +60,7 @@ def test_an_outcome_that_changes_between_events_is_a_question():
 
 
 def test_a_window_is_no_horizon():
-    with pytest.raises(InputError, match="`duration` and a `horizon`"):
+    with pytest.raises(InputError, match="--duration and --horizon"):
         dataset_of(ONCE.assign(days=np.arange(200) * 9.5), time={"column": "days", "window": 1826})
 
 

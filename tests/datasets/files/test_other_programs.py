@@ -45,7 +45,7 @@ def test_a_number_with_a_few_labelled_values_stays_a_number(labelled):
 
 def test_the_code_under_a_label_says_which_is_the_event(labelled):
     cohort = cohort_of(labelled, target="died")
-    assert (cohort.labels.classes, cohort.questions) == (["Group B", "Group A"], [])
+    assert (cohort.outcome.classes, cohort.questions) == (["Group B", "Group A"], [])
 
 
 @pytest.mark.parametrize(("positive", "gap"), [(0, 9), ("Group B", "Declined to say")])
@@ -167,4 +167,4 @@ def test_codes_keep_their_spelling_as_levels_and_as_labels(name, tmp_path):
     path = written(tmp_path, patients().assign(**{name: codes * 50}))
     assert read(path).kinds[name] == "category"
     assert sorted(read(path).frame[name].unique()) == sorted(codes)
-    assert sorted(cohort_of(path, target=name).labels.classes) == sorted(codes)
+    assert sorted(cohort_of(path, target=name).outcome.classes) == sorted(codes)

@@ -50,7 +50,7 @@ def test_the_threshold_has_the_best_f1_or_just_reaches_the_sensitivity(seed):
 def test_the_curves_and_the_calibration_slope_are_scikit_learns():
     y, p, _ = tied_predictions(0)
     held = Predictions(y, p, p.argmax(1))
-    found = task_of().diagnose(held)
+    found = task_of().diagnose(held, resamples=None)
     curves = found.curves["1"]
     np.testing.assert_allclose(
         curves.roc, np.transpose(metrics.roc_curve(y, p[:, 1], drop_intermediate=False)[:2]), atol=1e-4

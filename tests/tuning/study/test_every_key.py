@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import SMALL, config, patients, toy_problem, train
+from followed import followed_patients
+from support import SMALL, config, patients, problem_for, toy_problem, train
 
 from caretune.datasets import InputError
 from caretune.datasets.preprocessing.preparation import prepare
 from caretune.datasets.settings import FirstValues, MissingCareSettings
 from caretune.models.families import FAMILIES
+from caretune.models.tasks.continuous.task import Continuous
+from caretune.models.tasks.survival.task import Survival
 from caretune.tuning.cli.inspection import inspect
 from caretune.tuning.search.searchers import searcher_for
 from caretune.tuning.study.loading import load_study
@@ -37,7 +40,14 @@ HYPERPARAMETERS = {
     "max_features": 0.9,
     "min_samples_leaf": 20,
     "c": 5.0,
+    "alpha": 0.1,
     "max_depth": 1,
+}
+
+FOLLOWED = followed_patients(90)
+PROBLEMS = {
+    "cox": problem_for(Survival([365.0], "1", [], "days"), FOLLOWED, FOLLOWED[["days", "outcome"]].to_numpy()),
+    "linear": problem_for(Continuous(), FOLLOWED, FOLLOWED.days.to_numpy()),
 }
 
 
@@ -55,7 +65,8 @@ def test_each_hyperparameter_changes_the_training(family, key):
         ),
     )
     changed = config(family, **base.params | {key: HYPERPARAMETERS[key]})._replace(training_id=base.training_id)
-    (one,), (other,) = train(toy_problem(), base), train(toy_problem(), changed)
+    problem = PROBLEMS.get(family) or toy_problem()
+    (one,), (other,) = train(problem, base), train(problem, changed)
     assert one.status == other.status == "complete"
     assert one.epochs_trained != other.epochs_trained or not np.allclose(one.out_of_fold, other.out_of_fold)
 
@@ -79,6 +90,10 @@ PLANNED = {
     "columns": ({}, [*"abcdef", "outcome", *"ghij"]),
     "missing": ({}, [60]),
     "target": ({}, "smoker"),
+    "outcome": ({"target": "day"}, "continuous"),
+    "duration": ({"duration": "day", "horizon": 60}, "age"),
+    "horizon": ({"duration": "day", "horizon": 6}, 4),
+    "censored": ({"duration": "day", "horizon": 6}, "yes"),
     "positive": ({}, "no"),
     "labels": ({}, {"died": "yes"}),
     "unlabelled": ({"target": "ward"}, "A"),
@@ -139,7 +154,7 @@ def planned(settings):
     return repr(
         (
             questions,
-            dataset.rows.target.classes,
+            dataset.rows.target.stratum_names,
             dataset.rows.target.values.tolist(),
             [(split.test.tolist(), split.fold.tolist()) for split in dataset.splits],
             preparation.encoder,

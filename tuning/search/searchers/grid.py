@@ -48,7 +48,7 @@ class GridSearcher(Searcher):
         for name, axes in study.phases[number - 1].items():
             best = next((config for config in earlier if config.family == name), None)
             if best is None:
-                grid[name] = self.plan.families[name].with_defaults(axes)
+                grid[name] = self.plan.families[name].with_defaults(axes, self.plan.task)
             else:
                 grid[name] = {key: [value] for key, value in best.params.items()} | axes
         tried = {config.id for config in earlier}

@@ -17,7 +17,7 @@ def cohort(common, other, rows_of_other=40, **settings):
 )  # fmt: skip
 def test_words_and_codes_settle_the_event_however_common_it_is(event, no_event, rows_without):
     found = cohort(event, no_event, rows_without)
-    assert (found.labels.classes, found.questions) == ([no_event, event], [])
+    assert (found.outcome.classes, found.questions) == ([no_event, event], [])
 
 
 @pytest.mark.parametrize("labels", [("A", "B"), ("1", "2"), ("F", "M"), ("vivo", "morto")])
@@ -25,4 +25,4 @@ def test_other_labels_are_a_question_unless_one_is_rare(labels):
     (question,) = cohort(*labels).questions
     assert sorted(answer.flags for answer in question.answers) == [f"--positive {label}" for label in sorted(labels)]
     for found, event in ((cohort(*labels, 24), labels[1]), (cohort(*labels, positive=labels[0]), labels[0])):
-        assert (found.labels.classes[1], found.questions) == (event, [])
+        assert (found.outcome.classes[1], found.questions) == (event, [])

@@ -1,4 +1,4 @@
-"""The outcome's column as classes."""
+"""Reads the target's cells as labels, which are the classes or, beside a duration, each patient's status."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
 from ..cells import (
     BLANKS,
     MISSING,
@@ -22,16 +23,14 @@ from ..cells import (
     read_number,
     redcap_gaps,
 )
-from ..decisions import Answer, Decision, Question
+from ..decisions import Answer, Question
 from ..errors import InputError
 from ..parsing.column import Column
 from ..settings import TableSettings
 from ..wording import counted, listed, suggestion
-from .event import are_opposites, find_event
-from .target import UNKNOWN, ClassTarget
+from .event import are_opposites
+from .target import UNKNOWN
 
-MAX_CLASSES = 50
-FEWEST_CLASSES_TO_DOUBT = 11  # With so many values, a target may be a measure or an identifier.
 # In `labels` and `unlabelled`, these stand for kinds of cell.
 ANY_DATE = "<date>"
 ANY_OTHER = "<other>"
@@ -42,52 +41,54 @@ _NO_OUTCOME = re.compile(r"-?9+|-?(?:77|88|98)|.*\b(?:lost|ltfu|withdr[ae]wn?|un
 
 @dataclass(frozen=True)
 class Labels:
-    """How the cells of the outcome's column become classes, in this file and in a test file."""
+    """How the target's cells become labels, in this file and in a test file."""
 
     column: Column
-    classes: list[str]
-    """In natural order, except that of two the event is second."""
-    class_of: dict[str, int]
-    """By a cell's answer, its position in `classes`, or `UNKNOWN`."""
-    decisions: list[Decision]
-    questions: list[Question]
+    counts: dict[str, int]
+    """By label, in natural order, its rows in this file."""
+    label_of: dict[str, str | None]
+    """By a cell's answer, its label, or None if it has none."""
+    question: Question | None
 
-    def _class_of(self, cell: str) -> int:
+    def _label_of(self, cell: str) -> str | None:
         answer = self.column.answer(cell)
-        if answer in self.class_of:
-            return self.class_of[answer]
+        if answer in self.label_of:
+            return self.label_of[answer]
         if answer in BLANKS | NOT_AVAILABLE:
-            return self.class_of.get(EMPTY_CELL, UNKNOWN)
-        if redcap_gaps({answer, *self.classes}):
-            return UNKNOWN
+            return self.label_of.get(EMPTY_CELL)
+        if redcap_gaps({answer, *self.counts}):
+            return None
         if answer in MISSING | NOT_A_MEASURE | self.column.gaps:  # `<other>` must not turn these into a class.
             raise InputError(
                 f"The label {cell!r} may be a class, or may mean that there is no label. State `unlabelled: [{cell}]`, "
                 "or list it under its class in `labels:`."
             )
         for pattern in (ANY_DATE, ANY_OTHER) if is_date(cell) else (ANY_OTHER,):
-            if pattern in self.class_of:
-                return self.class_of[pattern]
-        raise InputError(f"The label {cell!r} is none of the classes, {listed(self.classes)}. Map it with `labels:`.")
+            if pattern in self.label_of:
+                return self.label_of[pattern]
+        raise InputError(f"The label {cell!r} is none of the classes, {listed(self.counts)}. Map it with `labels:`.")
 
-    def target_of(self, cells: pd.Series) -> ClassTarget:
+    def numbered(self, cells: pd.Series, number_of: Mapping[str, int]) -> Array:
+        """For each cell, the number of its label, or `UNKNOWN`."""
         present = set(cells.dropna().unique())
-        by_code = [self._class_of(cell) if cell in present else UNKNOWN for cell in cells.cat.categories]
-        by_code.append(self.class_of.get(EMPTY_CELL, UNKNOWN))  # An empty cell has the code -1, and reads this.
-        return ClassTarget(np.array(by_code)[cells.cat.codes.to_numpy()], self.classes)
+        labels = [self._label_of(cell) if cell in present else None for cell in cells.cat.categories]
+        labels.append(self.label_of.get(EMPTY_CELL))  # An empty cell has the code -1, and reads this.
+        numbers = np.array([UNKNOWN if label is None else number_of[label] for label in labels])
+        by_cell: Array = numbers[cells.cat.codes.to_numpy()]
+        return by_cell
 
 
-def _may_mean_unknown(answer: str) -> bool:
+def may_mean_unknown(answer: str) -> bool:
     return answer in NOT_A_MEASURE or bool(_NO_OUTCOME.fullmatch(answer))
 
 
-def _without_a_label(answers: Set[str], column: Column, *, has_other: bool) -> tuple[set[str], set[str]]:
+def _without_a_label(answers: Set[str], column: Column, *, doubts_words: bool) -> tuple[set[str], set[str]]:
     """Of the answers that the study does not mention: those that surely mean no label, and those that may."""
     sure = set(answers & (BLANKS | redcap_gaps(answers)))
     doubtful = set(answers & (MISSING | column.gaps)) - sure
     classes = answers - sure - doubtful
-    vague = {answer for answer in classes if _may_mean_unknown(answer)}
-    if len(classes - vague) == 2 and not has_other:
+    vague = {answer for answer in classes if may_mean_unknown(answer)}
+    if len(classes - vague) == 2 and doubts_words:
         if are_opposites(*(classes - vague)):
             doubtful |= vague
         elif len(vague) == 1:  # Beside `mild` and `severe`, `none` is a grade.
@@ -111,31 +112,13 @@ def _doubtful_label_question(rows_of: Mapping[str, int], settings: TableSettings
     )
 
 
-def _check_classes(counts: Counter[str], has_empty_cells: bool, settings: TableSettings) -> None:
-    target = settings.target
-    dates = [name for name in counts if is_date(name)]
-    if dates and len(dates) < len(counts):
+def _check_for_dates(labels: Set[str], settings: TableSettings) -> None:
+    dates = sorted(filter(is_date, labels))
+    if dates and len(dates) < len(labels):
         raise InputError(
-            f"The target {target!r} mixes labels with dates such as {dates[0]!r}. "
+            f"The target {settings.target!r} mixes labels with dates such as {dates[0]!r}. "
             f"Map them to a class, as in `labels: {{1: [1, {ANY_DATE}]}}`."
         )
-    numbers = [read_number(name) for name in counts]
-    has_fractions = all(numbers) and any(number.value % 1 for number in numbers if number)
-    few_rows_each = len(counts) > counts.total() / 5
-    if len(counts) > MAX_CLASSES or (len(counts) >= FEWEST_CLASSES_TO_DOUBT and (has_fractions or few_rows_each)):
-        looks = "continuous" if all(numbers) else "like an identifier or free text"
-        raise InputError(
-            f"The target {target!r} has {len(counts):,} different values, so it looks {looks}. caretune predicts "
-            f"up to {MAX_CLASSES} classes: choose another column, or group its values with `labels:`."
-        )
-    if len(counts) < 2:
-        found = f"a single class, {listed(counts)}" if counts else "no label at all"
-        remedy = "Choose a column, or rows, with at least two classes."
-        if counts and has_empty_cells:
-            remedy += f" If an empty cell means no event, state `labels: {{no: [{EMPTY_CELL}]}}`."
-        raise InputError(f"The target {target!r} has {found}. {remedy}")
-    if len(counts) > 2 and settings.positive is not None:
-        raise InputError(f"positive: the target has {len(counts)} classes. Join them into two with `labels:`.")
 
 
 def _stated_classes(spelling_of: Mapping[str, str], column: Column, settings: TableSettings) -> dict[str, str]:
@@ -151,7 +134,8 @@ def _stated_classes(spelling_of: Mapping[str, str], column: Column, settings: Ta
     return class_name
 
 
-def find_labels(cells: pd.Series, column: Column, settings: TableSettings) -> Labels:
+def find_labels(cells: pd.Series, column: Column, settings: TableSettings, *, is_a_status: bool = False) -> Labels:
+    """In a status, a word such as `lost` stays a label, because it may mean that the patient is censored."""
     rows_of: Counter[str] = Counter()
     spelling_of: dict[str, str] = {}  # An answer is spelled as most of its cells are.
     for cell, rows in sorted(cells.value_counts().items(), key=lambda item: (-item[1], item[0])):
@@ -161,10 +145,10 @@ def find_labels(cells: pd.Series, column: Column, settings: TableSettings) -> La
     class_name = _stated_classes(spelling_of, column, settings)
     unlabelled = {column.answer(cell) for cell in settings.unlabelled} - class_name.keys()
     has_other = ANY_OTHER in class_name
-    sure, doubtful = _without_a_label(rows_of.keys() - unlabelled, column, has_other=has_other)
+    sure, doubtful = _without_a_label(rows_of.keys() - unlabelled, column, doubts_words=not (has_other or is_a_status))
     sure -= class_name.keys()
     doubtful -= class_name.keys()
-    if len(rows_of.keys() - unlabelled - sure - doubtful) < 2 and not has_other:
+    if len(rows_of.keys() - unlabelled - sure - doubtful) < 2 and not (has_other or is_a_status):
         # Without them there would be a single class, so these words must be the other.
         sure &= BLANKS
         doubtful = set()
@@ -188,19 +172,11 @@ def find_labels(cells: pd.Series, column: Column, settings: TableSettings) -> La
             class_name[answer] = class_name.get(pattern, spelling_of[answer])
         counts[class_name[answer]] += rows
     counts = +counts
-    _check_classes(counts, bool(cells.isna().any()), settings)
+    _check_for_dates(counts.keys(), settings)
 
-    classes = sorted(counts, key=natural_order)
-    decisions = []
-    questions = []
+    question = None
     if doubtful:
-        questions.append(
-            _doubtful_label_question({spelling_of[word]: rows_of[word] for word in sorted(doubtful)}, settings)
-        )
-    if len(classes) == 2:
-        event = find_event(counts, column, settings)
-        classes.sort(key=lambda name: name == event.label)
-        decisions += [event.decision] if event.decision else []
-        questions += [event.question] if event.question else []
-    class_of = {answer: classes.index(name) for answer, name in class_name.items() if name in counts}
-    return Labels(column, classes, class_of | dict.fromkeys(unlabelled, UNKNOWN), decisions, questions)
+        question = _doubtful_label_question({spelling_of[word]: rows_of[word] for word in sorted(doubtful)}, settings)
+    label_of = {answer: name for answer, name in class_name.items() if name in counts}
+    in_order = {label: counts[label] for label in sorted(counts, key=natural_order)}
+    return Labels(column, in_order, label_of | dict.fromkeys(unlabelled), question)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..cells import NO, YES, key, natural_order
@@ -39,12 +39,12 @@ class Event:
     """While this is open, `label` is the rarer class."""
 
 
-def _words(label: str) -> str:
+def words_of(label: str) -> str:
     coded = _CODE_AND_WORDS.fullmatch(key(label))
     return coded[2].strip() if coded else key(label)
 
 
-def _code(label: str, column: Column) -> str:
+def code_of(label: str, column: Column) -> str:
     """The number under a value label, or before the words, or else the label itself."""
     for code, value_label in column.value_labels.items():
         if key(value_label) == key(label):
@@ -55,7 +55,7 @@ def _code(label: str, column: Column) -> str:
 
 def _says_so(label: str, other: str) -> bool:
     """Whether the words show that `label` is the event and `other` is not."""
-    ours, theirs = _words(label), _words(other)
+    ours, theirs = words_of(label), words_of(other)
     if ours in NON_EVENT_WORDS or theirs in EVENT_WORDS:
         return False
     if ours in EVENT_WORDS or theirs in NON_EVENT_WORDS:
@@ -73,21 +73,33 @@ def are_opposites(one: str, other: str) -> bool:
     )
 
 
-def _evident(counts: Mapping[str, int], column: Column) -> tuple[str, str] | None:
-    """The event and the reason, if there is one."""
-    one, other = counts
+def evidently_the_event(labels: Sequence[str], column: Column) -> tuple[str, str] | None:
+    """Of two labels, the event and the reason, if the labels themselves show it."""
+    one, other = labels
     either_way = ((one, other), (other, one))
     for label, rest in either_way:
         if _says_so(label, rest):
             return label, "as the labels say"
     for label, rest in either_way:
-        codes = (_code(label, column), _code(rest, column))
+        codes = (code_of(label, column), code_of(rest, column))
         if codes in OPPOSITES:
             return label, f"as the outcome is coded {codes[0]} against {codes[1]}"
+    return None
+
+
+def _rare(counts: Mapping[str, int]) -> tuple[str, str] | None:
     for label in counts:
         if counts[label] < RARE_SHARE * sum(counts.values()):
             return label, "as under a quarter of the rows have it"
     return None
+
+
+def stated_label(stated: str, labels: Collection[str], column: Column, setting: str) -> str:
+    """The label that the study's `setting` means."""
+    for label in labels:
+        if key(label) == key(stated) == column.answer(label) or label == column.shown(stated):
+            return label
+    raise InputError(f"{setting}: there is no class {stated!r}. {suggestion(stated, labels)}")
 
 
 def _question(counts: Mapping[str, int], settings: TableSettings) -> Question:
@@ -109,11 +121,9 @@ def _question(counts: Mapping[str, int], settings: TableSettings) -> Question:
 def find_event(counts: Mapping[str, int], column: Column, settings: TableSettings) -> Event:
     """`counts` has the rows of each of the two classes."""
     if settings.positive is not None:
-        for label in counts:
-            if key(label) == key(settings.positive) == column.answer(label) or label == column.shown(settings.positive):
-                return Event(label, Decision(f"The event was {label!r}, as the study states.", stated=True))
-        raise InputError(f"positive: there is no class {settings.positive!r}. {suggestion(settings.positive, counts)}")
-    if evident := _evident(counts, column):
+        label = stated_label(settings.positive, counts, column, "positive")
+        return Event(label, Decision(f"The event was {label!r}, as the study states.", stated=True))
+    if evident := evidently_the_event(list(counts), column) or _rare(counts):
         label, reason = evident
         return Event(label, Decision(f"The event was {label!r}, {reason}.", stated=False))
     rarer = min(sorted(counts, key=natural_order, reverse=True), key=lambda label: counts[label])

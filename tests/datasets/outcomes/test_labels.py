@@ -31,13 +31,13 @@ def labelled(cells, **settings):
 )
 def test_labels(cells, settings, classes, y):
     cohort = labelled(cells, **settings)
-    assert (cohort.labels.classes, cohort.rows.target.values.tolist()) == (classes, y)
+    assert (cohort.outcome.classes, cohort.rows.target.values.tolist()) == (classes, y)
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (np.linspace(0, 1, 40), "continuous.*`labels:`"),
+        (np.arange(40), "`labels:`.*`outcome: continuous`"),
         (["a"] * 9, "a single class, 'a'"),
         (["0", "1", "2/14/2020"], "dates.*<date>"),
     ],
@@ -70,8 +70,8 @@ def test_a_class_too_small_for_the_folds_is_named():
 def test_a_word_that_may_mean_no_label_is_a_question(cells):
     (question,) = labelled(cells).questions
     without, as_a_class = (labelled(cells, **answer.settings) for answer in question.answers)
-    assert (len(without.labels.classes), without.questions) == (2, [])
-    assert (len(as_a_class.labels.classes), as_a_class.questions) == (3, [])
+    assert (len(without.outcome.classes), without.questions) == (2, [])
+    assert (len(as_a_class.outcome.classes), as_a_class.questions) == (3, [])
 
 
 def test_many_rows_without_a_label_are_a_question():
@@ -90,6 +90,6 @@ def test_redcaps_codes_for_a_gap_are_gaps():
     table.loc[:8, "outcome"] = "UNK"
     table.loc[20:79, ["age", "ecog"]] = np.tile(["UNK", "NASK", "NI"], 40).reshape(60, 2)
     cohort = cohort_of(table, target="outcome")
-    assert (cohort.labels.classes, len(cohort.rows), cohort.questions) == (["0", "1"], 291, [])
+    assert (cohort.outcome.classes, len(cohort.rows), cohort.questions) == (["0", "1"], 291, [])
     assert [cohort.table.kinds[name] for name in ("age", "ecog")] == ["number", "number"]
     assert cohort.table.frame[["age", "ecog"]].isna().sum().tolist() == [60, 60]
