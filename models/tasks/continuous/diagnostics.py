@@ -23,7 +23,7 @@ class ContinuousDiagnostics:
     observed: Banded
     """The mean outcome, with its 95% interval."""
     residuals: Banded
-    """The median residual, and the range of the middle 90%."""
+    """The mean residual, and the range of the middle 90%."""
     coverage: Banded
     residual_percentiles: Line
 
@@ -38,7 +38,7 @@ def diagnose(held: Predictions, resamples: Resamples) -> ContinuousDiagnostics:
     groups = groups_by_prediction(predicted)
     centres = np.array([predicted[rows].mean() for rows in groups])
     membership = np.stack([np.isin(np.arange(len(predicted)), rows) for rows in groups], 1)
-    spreads = [np.quantile(residuals[rows], [0.5, TAIL, 1 - TAIL]) for rows in groups]
+    spreads = [[residuals[rows].mean(), *np.quantile(residuals[rows], [TAIL, 1 - TAIL])] for rows in groups]
     return ContinuousDiagnostics(
         observed=resamples.banded(centres, functools.partial(_group_means, held.y, membership)),
         residuals=np.column_stack([centres, spreads]).tolist(),
@@ -61,7 +61,7 @@ def charts(found: ContinuousDiagnostics) -> dict[str, LineChart]:
     diagonal = [[lowest, lowest], [highest, highest]]
     return {
         "calibration": by_prediction("Observed against predicted", "Observed", found.observed, diagonal, "mean"),
-        "residuals": by_prediction("Residuals", "Observed less predicted", found.residuals, level(0), "median"),
+        "residuals": by_prediction("Residuals", "Observed less predicted", found.residuals, level(0), "mean"),
         "residual-percentiles": LineChart(
             "Spread of the residuals", "Percentile", "Observed less predicted", {"model": found.residual_percentiles}
         ),

@@ -104,6 +104,8 @@ def diagnose(held: Predictions, horizons: list[float], resamples: Resamples) -> 
     risk = held.p[:, 0]
     at = AtHorizon(held.y, horizon)
     times = np.linspace(0, max(horizons), STEPS_OF_A_CURVE + 1)
+    if max(horizons) >= STEPS_OF_A_CURVE:
+        times = times.round().clip(max=max(horizons))
     _, (true,), (false,) = sweep(at.y[:, 1] == EVENT, risk, at.weights)
     observed = true[-1] / (true[-1] + false[-1])
     # Nobody would wait to treat until the risk is many times the usual one.

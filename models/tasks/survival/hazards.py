@@ -84,7 +84,8 @@ def risks_of(hazards: Array) -> Array:
     staying = np.cumprod(np.maximum(1 - hazards.sum(1, keepdims=True), 0), axis=2)
     ending = hazards.copy()
     ending[:, :, 1:] *= staying[:, :, :-1]
-    return np.cumsum(ending, axis=2) * JUST_UNDER_ONE
+    risks: Array = np.cumsum(ending, axis=2) * JUST_UNDER_ONE
+    return risks
 
 
 def log_losses(table: LifeTable, hazards: Array) -> Array:

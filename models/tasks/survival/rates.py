@@ -1,9 +1,9 @@
 """Lets any regressor predict hazards, by turning follow-up into rates.
 
-The intervals are joined into an early and a late period. A patient has a row for each period that they entered, with the period as
-one more column. The row's outcome is the events seen over the events expected at the usual rates, and it weighs as
-much as those expected. A weighted mean of such rows is a hazard ratio, whatever the censoring. Each cause has a
-regressor of its own.
+The intervals are joined into an early and a late period. A patient has a row for each period that they entered, with
+the period as one more column. The row's outcome is the events seen over the events expected at the usual rates, and it
+weighs as much as those expected. A weighted mean of such rows is a hazard ratio, whatever the censoring. Each cause
+has a regressor of its own.
 """
 
 from __future__ import annotations
