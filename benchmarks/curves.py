@@ -55,7 +55,9 @@ def _record(table, family, optimizer):
         while not trainer.finished:
             trainer.advance()
         curves = trainer.curves()
-        recorded += [{"params": each.params, "curve": curves[each.id].astype(float).round(5).tolist()} for each in pack.configs]
+        recorded += [
+            {"params": each.params, "curve": curves[each.id].astype(float).round(5).tolist()} for each in pack.configs
+        ]
     return recorded
 
 

@@ -33,6 +33,7 @@ def fit_here(study, dataset):
         for split, data in enumerate(splits):
             while asked := searcher.ask(ledger.history(split)):
                 for pack in asked.packs(data.problem.shape, watched=False):
-                    job = Job(split, asked.stage, (pack,))
-                    ledger.record(split, asked.stage, JobRun(data.problem, job, options, "cpu").step())
+                    job = Job(split, asked.stage, (pack,), keeps_states=asked.keeps_states)
+                    pack.family.prepare_worker()
+                    ledger.record(job, JobRun(data.problem, job, options, "cpu", ledger.states_of(job)).step())
         return fit_split_models(plan, splits, ledger)

@@ -29,6 +29,9 @@ SURE_STANDARD_ERRORS = 6  # So many show that some are the same people, even if 
 # A few copies are left out of the score. So many mean that the file is not an independent test.
 MOST_COPIED_SHARE = 0.1
 FEWEST_COPIES_TO_REFUSE = 5
+ANOTHER_UNIT = (
+    6  # An outcome that is so many times as large in one file is probably in another unit, as days are to weeks.
+)
 
 
 @dataclass(frozen=True)
@@ -120,15 +123,33 @@ def _without_copies(cohort: Cohort, test: Rows) -> Rows:
     return replace(test, flow=[*test.flow, FlowStep.of("Not a copy of a development row", test.target)])
 
 
-def _review(rows: Rows, table: NewTable, cohort: Cohort, settings: TableSettings) -> None:
+def _eligible_rows(table: NewTable, cohort: Cohort, settings: TableSettings) -> Rows:
     """A test file's outcome raises the same errors and questions as the development file's."""
+    outcome = cohort.outcome
     where = f"In the test file {table.source.name}"
+    frame = table.whole()
+    patients = table.patients(frame)
     try:
-        questions = cohort.outcome.review_rows(rows.target, rows.frame.index.to_numpy(), settings)
+        rows = as_rows(frame, outcome.target_of(frame, patients if table.joins_rows else None), patients)
+        if table.joins_rows:
+            rows = with_one_row_each(rows, cohort.export, settings)
+        rows = eligible_rows(rows, cohort.rules, cohort.table.columns)
+        questions = outcome.review_rows(rows.target, rows.frame.index.to_numpy(), settings)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     if questions:
         raise OpenQuestions([replace(question, asks=f"{where}: {question.asks}") for question in questions])
+    return rows
+
+
+def _on_the_unit(cohort: Cohort, test: Rows) -> list[str]:
+    if cohort.rows.target.measure is None or test.target.measure is None:
+        return []
+    ours, theirs = (float(np.abs(measure).mean()) for measure in (cohort.rows.target.measure, test.target.measure))
+    if max(ours, theirs) <= ANOTHER_UNIT * min(ours, theirs):
+        return []
+    name = cohort.outcome.names[-1]
+    return [f"{name!r} averages {theirs:.3g}, and {ours:.3g} in the development file. Check that it has the same unit."]
 
 
 def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> ExternalTest:
@@ -136,15 +157,9 @@ def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> ExternalTe
     table = Reader.of(cohort, settings, [*cohort.predictors, *settings.subgroups, *outcome.names]).open(data)
     if table.source.fingerprint == cohort.source.fingerprint:
         raise InputError("The test file is the development file, so its score would mean nothing.")
-    frame = table.whole()
-    patients = table.patients(frame)
-    rows = as_rows(frame, outcome.target_of(frame, patients if table.joins_rows else None), patients)
-    if table.joins_rows:
-        rows = with_one_row_each(rows, cohort.export, settings)
-    rows = eligible_rows(rows, cohort.rules, cohort.table.columns)
-    _review(rows, table, cohort, settings)
-    rows = labelled_rows(rows)
+    rows = labelled_rows(_eligible_rows(table, cohort, settings))
     notes = _check_shared_patients(cohort, rows, table.patient) if table.patient else []
+    notes += _on_the_unit(cohort, rows)
     rows = _without_copies(cohort, rows)
     if lacking := rows.target.why_it_cannot_score():
         raise InputError(f"The rows of {table.source.name} cannot score a model, because {lacking}.")

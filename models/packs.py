@@ -53,7 +53,7 @@ def trainings_of(configs: Iterable[Config], families: Mapping[str, Family], *, s
 
 def pack_key(training: Training) -> Hashable:
     """Trainings may share a pack if this is the same for them."""
-    return training.family.name, training.family.pack_key(training.config)
+    return training.family.name, training.done, training.family.pack_key(training.config)
 
 
 def make_packs(trainings: Iterable[Training], shape: Shape, *, size: int | None = None) -> list[Pack]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, get_args
 
@@ -17,6 +18,8 @@ Params = dict[str, Any]
 Weights = dict[str, Array]
 """All that a configuration's fold models have learned, as named arrays."""
 Scores = dict[str, float]
+State = dict[str, Any]
+"""All that a training needs to go on from where it stopped. It holds only arrays, plain values and more such dicts."""
 Status = Literal["complete", "pruned", "diverged", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # The best comes first.
 
@@ -55,6 +58,13 @@ class Training(NamedTuple):
     configs: tuple[Config, ...]
     """The one with the fewest epochs comes first."""
     epochs: int
+    done: int = 0
+    """The epochs that an earlier rung has trained, if its state was kept."""
+
+    @property
+    def id(self) -> str:
+        """That of its longest configuration, which is the last to be settled."""
+        return self.configs[-1].id
 
     @property
     def config(self) -> Config:
@@ -83,9 +93,14 @@ class TrialResult:
     """The selection scores, from out-of-fold predictions."""
     note: str = ""
     """Why it failed, if it did."""
+    outlook: float = math.inf
+    """For one that is pruned, the validation loss that its curve is heading for."""
     curve: Array | None = None  # (epochs, 4): a CurvePoint an epoch
     out_of_fold: Array | None = None  # (rows, outputs)
     weights: Weights | None = None
+
+    def as_state(self) -> State:
+        return {key: value for key, value in vars(self).items() if key != "config"}
 
     def without_model(self) -> TrialResult:
         return replace(self, out_of_fold=None, weights=None)
@@ -108,3 +123,12 @@ class Trainer(Protocol):
 
     def results(self) -> list[TrialResult]:
         """Each configuration's result, were training to end now."""
+
+    def states(self) -> dict[str, State]:
+        """By training id: every training's state or, once the pack is finished, those that a later rung may go on with.
+
+        A trainer that cannot go on from a state gives none.
+        """
+
+    def restore(self, states: Sequence[State]) -> None:
+        """Go on from these, one for each training, as if there had been no stop. It comes before any `advance`."""

@@ -30,7 +30,7 @@ CARETUNE = str(Path(sys.executable).with_name("caretune"))
 SHAPE = Shape(rows=600, width=30, outputs=2, folds=5, steps=30)
 ONE_ANN = {"ann": {"layers": "8", "epochs": 8}}
 SMALL = {"target": "outcome", "validation": "holdout", "folds": 3, "models": ONE_ANN}
-# Costly enough for two rungs, and for several packs in each.
+# Costly enough for rungs, and for several packs in each.
 HALVED = SMALL | {
     "models": {
         "ann": {"layers": ["16", "32-16"], "activation": ["relu", "tanh"], "learning_rate": [0.001, 0.003, 0.01, 0.03],

@@ -36,9 +36,20 @@ from .reporting.run_files import RunFiles
 from .search.ledger import Ledger
 from .search.loop import Search, SearchEnd
 from .search.resuming import discard_stale_results
+from .search.reuse import EarlierRun
 from .search.searchers import searcher_for
 from .search.searchers.base import Searcher
-from .storage.folder import LEDGER, PREDICTIONS, RUNS, STUDY_FILE, Run, claimed, default_folder, is_complete_in_format_1
+from .storage.folder import (
+    LEDGER,
+    PREDICTIONS,
+    RUNS,
+    STUDY_FILE,
+    Run,
+    claimed,
+    default_folder,
+    is_complete_in_format_1,
+    run_folder,
+)
 from .storage.model_folder import MODEL_FOLDER, ShippedModel, save_model
 from .storage.records import SUMMARY, Details, Summary
 from .storage.sheets import write_table
@@ -66,6 +77,7 @@ class RunOptions:
     address: str | None = None
     trials_per_gpu: int | None = None
     quiet: bool = False
+    reuse: str | os.PathLike[str] | None = None
     begun: float = field(default_factory=time.time)
     """When the time limit started."""
 
@@ -83,6 +95,7 @@ def tune(
     address: str | None = None,
     trials_per_gpu: int | None = None,
     quiet: bool = False,
+    reuse: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Run:
     """Search, ship a model and report on it. `data` is a data frame, a table's path or a study file.
@@ -90,7 +103,7 @@ def tune(
     Other keywords are the keys of a study, and `test` may be a data frame too. Repeating a call resumes it.
     A mistake raises `InputError`, and a run that fails `RunError`.
     """
-    return run_study(data, settings, RunOptions(out, time_limit, address, trials_per_gpu, quiet))
+    return run_study(data, settings, RunOptions(out, time_limit, address, trials_per_gpu, quiet, reuse))
 
 
 def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
@@ -112,13 +125,14 @@ def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
             folder = default_folder(home / RUNS, dataset.cohort.source.name, record)
         if not is_complete_in_format_1(folder, record):  # Such a run was never asked, and has nothing left to train.
             dataset.require_answers()
+        earlier = None if options.reuse is None else EarlierRun.open(run_folder(options.reuse), record)
         with claimed(folder, record):
             summary = Summary.read(folder)
             if summary and summary.complete:
                 progress.say(f"{folder} is complete, and nothing was trained.")
             else:
                 record.write(folder)  # The folder may have been begun by an earlier release.
-                _Runner(dataset, searcher, folder, options, session, progress).run()
+                _Runner(dataset, searcher, folder, options, session, progress).run(earlier)
             return Run.open(folder)
 
 
@@ -142,20 +156,20 @@ class _Runner:
         self.session = session
         self.progress = progress
 
-    def run(self) -> None:
+    def run(self, earlier: EarlierRun | None) -> None:
         self._announce()
         write_text(self.folder / STUDY_FILE, self.plan.study.as_yaml())
         splits = self._encode()
         details = describe_table(self.dataset, splits)
         details.write(self.folder)
         with closing(Ledger(self.folder / LEDGER, self.plan.ranking, self.plan.leaders)) as ledger:
-            end = self._search(splits, ledger)
+            end = self._search(splits, ledger, earlier)
             self.progress.close()
             self.session.close()
             with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
                 self._finish(splits, ledger, end, details)
-        if end.complete:
-            (self.folder / LEDGER).unlink()
+            if end.complete:
+                ledger.compact()
 
     def _announce(self) -> None:
         dataset = self.dataset
@@ -183,7 +197,7 @@ class _Runner:
         finishing += FINISHING_SECONDS_A_PREDICTION * predictions
         return self.options.begun + self.options.time_limit - finishing
 
-    def _search(self, splits: Sequence[SplitData], ledger: Ledger) -> SearchEnd:
+    def _search(self, splits: Sequence[SplitData], ledger: Ledger, earlier: EarlierRun | None) -> SearchEnd:
         from .cluster.executor import RayExecutor
 
         plan = self.plan
@@ -193,7 +207,10 @@ class _Runner:
                 "This run was begun by a caretune that prepared the table or the search differently. "
                 "The results that no longer fit are trained again."
             )
-        earlier = ledger.history(SHIPPED).latest()
+        if earlier and earlier.folder.resolve() != self.folder.resolve():
+            reused = earlier.hand_over(ledger, plan, problems)
+            self.progress.say(f"Reusing {counted(reused, 'result')} from {earlier.folder}.")
+        so_far = ledger.history(SHIPPED).latest()
         search = Search(
             searcher=self.searcher,
             shapes=[problem.shape for problem in problems],
@@ -201,7 +218,7 @@ class _Runner:
             executor=RayExecutor(
                 self.session, problems, plan.study.scheduler, self.options.trials_per_gpu, self.progress.say
             ),
-            tensorboard=TensorBoardWriter(self.folder / "tensorboard", plan.task, plan.ranking, earlier),
+            tensorboard=TensorBoardWriter(self.folder / "tensorboard", plan.task, plan.ranking, so_far),
             show=self.progress.show,
             deadline=self._deadline(),
         )

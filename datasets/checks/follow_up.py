@@ -31,6 +31,8 @@ LEAST_SKEW_DIFFERENCE = 0.1
 # A time ends with another if it has the very same value in so many rows, and so many times as often as by chance.
 SAME_VALUE_SHARE = 0.1
 SAME_VALUE_LIFT = 3
+NEARLY_ALL = 0.98
+USUAL = 0.7
 
 
 def _could_be_a_time(cells: pd.Series) -> bool:
@@ -80,6 +82,31 @@ def find_follow_up(frame: pd.DataFrame, strata: Array, names: Sequence[str]) -> 
                     f"it looks like the follow-up time, with a median of {np.median(times[event]):.4g} where the "
                     f"outcome is {names[stratum]!r} and {np.median(times[~event]):.4g} elsewhere"
                 )
+    return found
+
+
+def _goes_with(answer: int, some: Array, every: Array) -> bool:
+    """Whether nearly all of `some` answers are this one, which is far from usual among `every` answer."""
+    return len(some) >= FEWEST_VALUES and bool(
+        np.mean(some == answer) >= NEARLY_ALL and np.mean(every == answer) <= USUAL
+    )
+
+
+def statuses_of(times: Iterable[str], frame: pd.DataFrame, duration: Array) -> dict[str, str]:
+    """By column, why a yes or no looks like the status of one of these times, as `relapse` is of `days_to_relapse`."""
+    found = {}
+    answers = {name: pd.factorize(cells)[0] for name, cells in frame.items() if cells.nunique() == 2}
+    for time in times:
+        days = frame[time].to_numpy(float)
+        for name, codes in answers.items():
+            rows = (codes >= 0) & ~np.isnan(days)
+            ended_sooner = codes[rows & (days < duration)]
+            if any(
+                _goes_with(answer, ended_sooner, codes[rows])
+                or _looks_like_follow_up("", days[rows], codes[rows] == answer)
+                for answer in (0, 1)
+            ):
+                found[name] = f"it looks like the status that goes with the follow-up time {time!r}"
     return found
 
 

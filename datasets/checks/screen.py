@@ -17,7 +17,7 @@ from ..outcomes.target import Target
 from ..settings import TableSettings
 from ..wording import listed
 from .association import Association, associations
-from .follow_up import find_follow_up, times_that_end_with
+from .follow_up import find_follow_up, statuses_of, times_that_end_with
 from .leaks import find_leaks
 from .measures import find_copies_of
 from .sites import site_warnings
@@ -111,7 +111,8 @@ def _suspects(
     if settings.duration and target.measure is not None:
         duration = settings.duration[-1]
         suspects |= find_follow_up(frame, *target.contrasts()[-1])
-        suspects |= times_that_end_with(frame.assign(**{duration: target.measure}), [duration])
+        other_times = times_that_end_with(frame.assign(**{duration: target.measure}), [duration])
+        suspects = statuses_of(other_times, frame, target.measure) | suspects | other_times
     return suspects
 
 

@@ -13,6 +13,7 @@ from ..decisions import Answer, Question
 from ..errors import InputError
 from ..outcomes.classes import ClassTarget
 from ..outcomes.labels import EMPTY_CELL
+from ..outcomes.survival import SurvivalTarget
 from ..outcomes.target import UNKNOWN, Outcome, Target
 from ..parsing.column import Column
 from ..settings import TableSettings
@@ -77,7 +78,7 @@ def labelled_rows(eligible: Rows) -> Rows:
 def _unexplained(eligible: Rows, outcome: Outcome, settings: TableSettings) -> int:
     """The rows with no outcome. Those that the study's `unlabelled` names were left out knowingly, and do not count."""
     stated = {outcome.column.answer(cell) for cell in settings.unlabelled}
-    cells = eligible.frame[outcome.column.name][~eligible.target.known]
+    cells = eligible.frame[outcome.column.name][outcome.without_a_label(eligible.target)]
     if EMPTY_CELL in stated or (stated and outcome.column.read == "number"):
         return 0
     return int((~cells.astype(object).map(outcome.column.answer, na_action="ignore").isin(stated)).sum())
@@ -85,7 +86,10 @@ def _unexplained(eligible: Rows, outcome: Outcome, settings: TableSettings) -> i
 
 def unlabelled_question(eligible: Rows, outcome: Outcome, settings: TableSettings) -> Question | None:
     unexplained = _unexplained(eligible, outcome, settings)
-    if unexplained < FEWEST_UNLABELLED_TO_ASK or unexplained <= MANY_UNLABELLED * len(eligible):
+    are_many = unexplained >= FEWEST_UNLABELLED_TO_ASK and unexplained > MANY_UNLABELLED * len(eligible)
+    # Beside a status that has no label for censoring, the empty cells may be just that.
+    may_be_censored = isinstance(eligible.target, SurvivalTarget) and not eligible.target.endings.censored
+    if not (are_many or (may_be_censored and unexplained and settings.censored is None)):
         return None
 
     answers = [
@@ -107,7 +111,7 @@ def unlabelled_question(eligible: Rows, outcome: Outcome, settings: TableSetting
         )
     return Question(
         asks=f"Why do {unexplained:,} of {len(eligible):,} rows ({unexplained / len(eligible):.0%}) have no outcome?",
-        seen=f"In those rows, {' or '.join(map(repr, outcome.names))} is empty or says that it is missing.",
+        seen=f"In those rows, {settings.target!r} is empty or says that it is missing.",
         matters=matters,
         answers=answers,
         remark=remark,

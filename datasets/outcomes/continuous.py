@@ -13,9 +13,10 @@ from ..arrays import Array
 from ..decisions import Decision, Question
 from ..errors import InputError
 from ..parsing.column import Column
+from ..parsing.table import Table
 from ..settings import TableSettings
 from ..wording import counted
-from .gap_codes import gap_code_questions
+from .odd_values import odd_value_questions, unread_cell_questions
 from .target import UNKNOWN, Outcome, Target
 
 BANDS = 4
@@ -107,7 +108,7 @@ class ContinuousOutcome(Outcome):
         return ContinuousTarget(frame[self.column.name].to_numpy(float))
 
     def review_rows(self, eligible: Target, row_numbers: Array, settings: TableSettings) -> list[Question]:
-        return gap_code_questions(self.column.name, eligible.values, settings)
+        return odd_value_questions(self.column.name, eligible.values, settings, may_be_slips=True)
 
     def review_cohort(self, target: Target, settings: TableSettings) -> list[Question]:
         values = target.values
@@ -119,10 +120,11 @@ class ContinuousOutcome(Outcome):
         return []
 
 
-def find_continuous(frame: pd.DataFrame, column: Column, settings: TableSettings) -> ContinuousOutcome:
+def find_continuous(table: Table, column: Column, settings: TableSettings) -> ContinuousOutcome:
+    frame = table.frame
     if frame[column.name].isna().all():
         raise InputError(f"The target {column.name!r} has no number at all, so it cannot be a continuous outcome.")
     stated = settings.outcome is not None
     reason = "as the study states" if stated else f"as it is a number with {frame[column.name].nunique():,} values"
     decision = Decision(f"The outcome was continuous, {reason}.", stated=stated)
-    return ContinuousOutcome(column, [decision], questions=[])
+    return ContinuousOutcome(column, [decision], unread_cell_questions(column.name, table, settings))

@@ -28,6 +28,9 @@ NON_EVENT_WORDS = frozenset(
     | {"alive", "lived", "living", "survived", "survivor", "benign", "control", "censored", "healthy", "normal"}
 )
 _NEGATIONS = ("no", "not", "non", "un", "without")
+_DEATH = re.compile(r"\b(?:dead|died|death|deceased|expired)\b")
+_LIFE = re.compile(r"\b(?:alive|living|survived|censored)\b")
+_DENIAL = re.compile(r"(?:no|not|non)\b")
 _CODE_AND_WORDS = re.compile(r"(-?\d+)[ :.,=)-]+(\D.*)")  # Such as `0_no`, whose key is `0 no`.
 
 
@@ -53,12 +56,20 @@ def code_of(label: str, column: Column) -> str:
     return coded[1] if coded else key(label)
 
 
+def speaks_of_death(label: str) -> bool:
+    return bool(_DEATH.search(words_of(label))) and not _DENIAL.match(words_of(label))
+
+
+def speaks_of_life(label: str) -> bool:
+    return bool(_LIFE.search(words_of(label))) and not _DENIAL.match(words_of(label)) and not speaks_of_death(label)
+
+
 def _says_so(label: str, other: str) -> bool:
     """Whether the words show that `label` is the event and `other` is not."""
     ours, theirs = words_of(label), words_of(other)
     if ours in NON_EVENT_WORDS or theirs in EVENT_WORDS:
         return False
-    if ours in EVENT_WORDS or theirs in NON_EVENT_WORDS:
+    if ours in EVENT_WORDS or theirs in NON_EVENT_WORDS or (speaks_of_death(label) and speaks_of_life(other)):
         return True
     letters = re.sub(r"\W", "", theirs)
     own_letters = re.sub(r"\W", "", ours)

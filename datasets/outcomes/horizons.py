@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import ROUND_DOWN, Context
 
 import numpy as np
 
@@ -34,6 +35,10 @@ def offered_horizons(y: Array) -> list[float]:
         for horizon in customary
         if followed_through(y, horizon).mean() >= FOLLOWED_SHARE and (event_times <= horizon).sum() >= FEWEST_EVENTS
     ]
+    if times.max() > 0 and followed_through(y, times.max()).mean() >= FOLLOWED_SHARE:
+        # Many were followed to one and the same end, which must not be rounded up.
+        end = float(Context(prec=4, rounding=ROUND_DOWN).create_decimal(repr(float(times.max()))))
+        offered += [end] if end not in offered else []
     middle = np.median(event_times if len(event_times) else times) or times.mean() or 1
     return offered[-MOST_OFFERED:] or [float(f"{middle:.2g}")]
 

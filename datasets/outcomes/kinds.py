@@ -17,5 +17,5 @@ def find_outcome(table: Table, settings: TableSettings) -> Outcome:
     if settings.duration:
         return find_survival(table, settings)
     if column.read == "number":
-        return find_continuous(table.frame, column, settings)
+        return find_continuous(table, column, settings)
     return find_classes(table.frame[column.name], column, settings)

@@ -15,13 +15,13 @@ from ..incidence import CENSORED, EVENT
 from ..parsing.table import Table
 from ..settings import TableSettings
 from ..wording import counted, listed, plain_number
+from .durations import Durations
 from .endings import Endings, find_endings
-from .gap_codes import gap_code_questions
 from .horizons import check_horizons, horizon_question, lacking_at, offered_horizons
 from .labels import EMPTY_CELL, Labels, find_labels
+from .odd_values import odd_value_questions, unread_cell_questions
 from .target import UNKNOWN, Outcome, Target
 
-ROWS_NAMED = 5
 DIGITS_OF_A_DIFFERENCE = 6  # So that 65.1 less 60.1 is exactly 5.
 
 
@@ -107,16 +107,13 @@ class SurvivalOutcome(Outcome):
     endings: Endings
     duration: list[str]
     """The column of the duration, or those of its start and its end."""
+    are_dates: bool
     unit: str
     horizons: list[float]
 
     @property
     def names(self) -> list[str]:
         return [self.column.name, *self.duration]
-
-    @property
-    def duration_in_words(self) -> str:
-        return f"the duration {'from ' if len(self.duration) == 2 else ''}{' to '.join(map(repr, self.duration))}"
 
     def _times(self, frame: pd.DataFrame, patients: Array | None) -> Array:
         end = frame[self.duration[-1]].astype(float)
@@ -132,35 +129,19 @@ class SurvivalOutcome(Outcome):
         values = np.column_stack([self._times(frame, patients), endings])
         return SurvivalTarget(values, self.endings, self.horizons, self.unit)
 
-    def _empty_duration_question(self, row_numbers: Array, settings: TableSettings) -> Question:
-        return Question(
-            asks=f"Why is {self.duration_in_words} empty in {counted(len(row_numbers), 'row')} with a status?",
-            seen=f"Counting from the first row of data, they are rows {', '.join(map(str, row_numbers[:ROWS_NAMED]))}"
-            + (" and more." if len(row_numbers) > ROWS_NAMED else "."),
-            matters=(
-                "They can only be left out, which is fair if they are like the other patients. If it is empty because "
-                "there was no event, leaving them out makes every risk far too high."
-            ),
-            answers=[Answer.adding("It is not known. Leave them out, and say so.", settings, unlabelled=[EMPTY_CELL])],
-            remark="If they had no event, fill in the time at which each was last seen, and run again.",
-        )
+    def without_a_label(self, target: Target) -> Array:
+        has_no_status: Array = target.values[:, 1] == UNKNOWN
+        return has_no_status
 
     def review_rows(self, eligible: Target, row_numbers: Array, settings: TableSettings) -> list[Question]:
-        times, endings = eligible.values.T
-        if (negative := (times < 0) & (endings != UNKNOWN)).any():
-            remedy = "Correct them, or leave them out with `include:`."
-            if len(self.duration) == 2:
-                remedy = "Give the start first and the end second. If you did, correct those rows."
-            raise InputError(
-                f"In {counted(int(negative.sum()), 'row')}, {self.duration_in_words} is negative, as with "
-                f"{times[negative][0]:g} in row {row_numbers[negative][0]} of the data. {remedy}"
-            )
-
-        empty = np.isnan(times) & (endings != UNKNOWN)
-        is_explained = EMPTY_CELL in settings.unlabelled or self.duration[-1] in settings.missing
-        questions = gap_code_questions(self.duration[0], times, settings) if len(self.duration) == 1 else []
-        if empty.any() and not is_explained:
-            questions.append(self._empty_duration_question(row_numbers[empty], settings))
+        has_status = ~self.without_a_label(eligible)
+        durations = Durations(eligible.values[has_status], row_numbers[has_status], self.duration)
+        durations.check(are_dates=self.are_dates)
+        questions = []
+        if len(self.duration) == 1:
+            questions += odd_value_questions(self.duration[0], durations.times, settings, may_be_slips=False)
+        if EMPTY_CELL not in settings.unlabelled and self.duration[-1] not in settings.missing:
+            questions += durations.questions_about_empty_ones(settings)
         return questions
 
     def review_cohort(self, target: Target, settings: TableSettings) -> list[Question]:
@@ -177,7 +158,7 @@ class SurvivalOutcome(Outcome):
 def _unit_of(table: Table, duration: list[str]) -> str:
     for name in duration:
         if table.frame[name].isna().all():
-            raise InputError(f"duration: {name!r} is empty, or holds neither numbers nor dates.")
+            raise InputError(f"duration: {name!r} is empty, or holds neither dates nor plain numbers such as 36.5.")
     dates = [name for name in duration if table.columns[name].read == "days"]
     if len(dates) == 1:
         raise InputError(
@@ -193,13 +174,15 @@ def find_survival(table: Table, settings: TableSettings) -> SurvivalOutcome:
     unit = _unit_of(table, settings.duration)
     labels = find_labels(table.frame[column.name], column, settings, is_a_status=True)
     endings = find_endings(labels, settings)
+    unread = [question for name in settings.duration for question in unread_cell_questions(name, table, settings)]
     outcome = SurvivalOutcome(
         column=column,
         decisions=[endings.decision] if endings.decision else [],
-        questions=[question for question in (labels.question, endings.question) if question],
+        questions=[question for question in (labels.question, endings.question, *unread) if question],
         labels=labels,
         endings=endings,
         duration=settings.duration,
+        are_dates=table.columns[settings.duration[-1]].read == "days",
         unit=unit,
         horizons=settings.horizon,
     )

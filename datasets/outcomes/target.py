@@ -126,6 +126,10 @@ class Outcome(ABC):
         """The questions that the eligible rows raise together. It refuses a cohort that has nothing to predict."""
         return []
 
+    def without_a_label(self, target: Target) -> Array:
+        """Which rows have no outcome because of the target's own cell."""
+        return ~target.known
+
     def meanings_of_an_empty_cell(self, settings: TableSettings) -> list[Answer]:
         """What an empty cell of the target could mean, other than that the outcome is unknown."""
         return []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
 from ..settings import Kind
 from .column import Column
 from .names import names_a_measure, names_a_patient, names_a_person, names_an_identifier
@@ -104,13 +103,10 @@ def has_scattered_levels(cells: pd.Series) -> bool:
 
 
 def likely_gap_code(cells: pd.Series) -> int | None:
-    """As `gap_code_among`, for any column, and from a sample of a long one."""
-    return None if isinstance(cells.dtype, pd.CategoricalDtype) else gap_code_among(_sample(cells).to_numpy())
-
-
-def gap_code_among(numbers: Array) -> int | None:
     """A customary code for a gap, such as -999, that lies further from the other numbers than they span."""
-    values = np.unique(numbers)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return None
+    values = np.unique(_sample(cells))
     if len(values) <= 2:
         return None
     for code, rest in ((values[0], values[1:]), (values[-1], values[:-1])):

@@ -57,7 +57,7 @@ def names_a_code(name: str) -> bool:
 
 def names_no_event(name: str) -> bool:
     """Whether a yes in this column would mean that the patient has had no event."""
-    return bool(re.search(r"\b(?:cens\w*|cnsr|alive|survived|survivor|living)\b", _words(name)))
+    return bool(re.search(r"\b(?:cens\w*|cnsr|alive|survived|survivor|survival|living|free)\b", _words(name)))
 
 
 def names_a_follow_up(name: str) -> bool:

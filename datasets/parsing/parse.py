@@ -86,7 +86,7 @@ def to_days(cells: Sequence[str], day_first: bool) -> Array:
     year_first = text.str.match(r"\d{4}").to_numpy(bool)
     for rows, has_day_first in ((dated & year_first, False), (dated & ~year_first, day_first)):
         stamps = pd.to_datetime(text[rows], format="mixed", dayfirst=has_day_first, utc=True, errors="coerce")
-        days[rows] = (stamps - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        days[rows] = (stamps - pd.Timestamp("1970-01-01", tz="UTC")) / pd.Timedelta(days=1)
     return days
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..cells import find_column, read_number
+from ..cells import find_column, key, read_number
 from ..errors import InputError
 from ..files.blocks import Blocks, Distribute, LocalBlocks
 from ..files.part import BLOCK_CELLS, ValueLabels
@@ -36,6 +37,8 @@ class Table:
     kinds: dict[str, Kind]
     remarks: dict[str, str]
     """By column, anything about its reading that the user may not expect."""
+    unread: dict[str, Counter[str]]
+    """For each column of the outcome that holds numbers, its other cells that are no usual spelling of a gap."""
 
 
 def with_exact_names(settings: TableSettings, names: list[str]) -> dict[str, Any]:
@@ -187,4 +190,11 @@ def read_table(
         columns={column.name: column for column in columns},
         kinds={column.name: _kind(column, frame[column.name], settings) for column in columns},
         remarks={name: remark for name, remark in remarks.items() if remark},
+        unread={
+            column.name: Counter(
+                {cell: rows for cell, rows in surveys[column.name].others.items() if key(cell) not in column.gaps}
+            )
+            for column in columns
+            if column.name in (settings.target, *settings.duration) and column.read == "number"
+        },
     )

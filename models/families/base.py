@@ -34,6 +34,10 @@ class Family(ABC):
     """Whether a study may give it keys that are not among its `hyperparameters`."""
     grid_rule = "no point of its grid can be built"
     """What the user is told if `canonical` refuses every point."""
+    constrained_keys: tuple[str, ...] = ()
+    """The keys whose values `canonical` may refuse to combine."""
+    free_in_a_pack: frozenset[str] = frozenset()
+    """If its trainings run in step, those of one pack may differ in these keys and in no other."""
     trains_by_epoch = False
     """Whether a scheduler can stop a training after any epoch, and save time by it."""
     uses_gpu = False
@@ -86,6 +90,10 @@ class Family(ABC):
     def pack_size(self, config: Config, shape: Shape, *, on_gpu: bool = False) -> int:
         """The most trainings like this one that a pack should hold."""
 
+    def state_bytes(self, config: Config, shape: Shape) -> int:
+        """About how large a training's state is, in a family that `trains_by_epoch`."""
+        return 0
+
     # Training and predicting
 
     @abstractmethod
@@ -106,8 +114,10 @@ class Family(ABC):
 
 
 def likely_epochs(training: Training) -> float:
-    """How long a training is expected to last. With `patience`, the best epoch tends to come a third of the way in."""
+    """How many more epochs a training is likely to take. Under `patience`, the best comes a third of the way in."""
     patience = training.config.params["patience"]
     if not patience:
-        return training.epochs
-    return float(min(training.epochs, training.configs[-1].epochs / 3 + patience))
+        return training.epochs - training.done
+    return float(
+        min(training.epochs - training.done, max(patience, training.configs[-1].epochs / 3 + patience - training.done))
+    )

@@ -13,7 +13,7 @@ from typing import Any
 from ...datasets.arrays import Array
 from ..problem import Problem, Shape
 from ..tasks.base import Task
-from ..trials import Config, Trainer, Training, TrialResult, Weights
+from ..trials import Config, State, Trainer, Training, TrialResult, Weights
 from .base import Family
 
 PACK_SECONDS = 0.25  # Quick fits share a trial up to about this long, which repays the cost of starting one.
@@ -119,3 +119,9 @@ class FoldByFoldTrainer:
 
     def results(self) -> list[TrialResult]:
         return self.done
+
+    def states(self) -> dict[str, State]:
+        return {}
+
+    def restore(self, states: Sequence[State]) -> None:
+        raise NotImplementedError("It gives no states.")

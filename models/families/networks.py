@@ -92,6 +92,7 @@ class BuiltInNetwork(PackedFamily):
 
     free_in_a_pack = PackedFamily.free_in_a_pack | {"dropout", "input_dropout", "sparsity"}
     grid_rule = "give one activation, or as many as there are layers"
+    constrained_keys = ("layers", "activation")
 
     @abstractmethod
     def network_class(self) -> type[LayeredNetwork]: ...

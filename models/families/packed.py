@@ -49,6 +49,7 @@ VALIDATION_STEPS = 3  # and as many calls as so many steps make.
 COPIES_OF_A_PARAMETER = 5  # Its value, its gradient, and the optimizer's settings and state.
 COPIES_OF_A_UNIT = 2  # Its value and its gradient.
 ROW_NUMBER_BYTES = 8
+PREDICTED_FOR_AN_OUTPUT = 3  # At most. For a time to an event, a prediction has more numbers than the network gives.
 # Once the members cost so many times the pack's calls, a larger pack gains under 5%, and spreads worse over workers.
 AMORTISED = 20
 
@@ -69,7 +70,6 @@ class PackedFamily(Family):
     uses_gpu = True
     library = "torch"
     free_in_a_pack = frozenset({"learning_rate", "momentum", "weight_decay", "epochs", "patience"})
-    """The members of one pack may differ in these keys, and in no other."""
     operations_a_second = 75e9
     member_seconds = 3e-6
     """What each member adds to a step, beside its arithmetic."""
@@ -136,6 +136,13 @@ class PackedFamily(Family):
         pack_step, member_step = self._step_seconds(config, shape)
         members = min(CACHE_BYTES / member_bytes, AMORTISED * pack_step / member_step)
         return max(1, round(members / shape.folds))
+
+    def state_bytes(self, config: Config, shape: Shape) -> int:
+        params = config.params
+        copies = 3 if params["optimizer"] == "adamw" else 2  # The weights, and what the optimizer remembers of each.
+        numbers = shape.folds * self.size(config, shape).parameters
+        best_so_far = numbers + shape.rows * PREDICTED_FOR_AN_OUTPUT * shape.outputs if params["patience"] else 0
+        return FLOAT_BYTES * (copies * numbers + best_so_far)
 
     def prepare_worker(self) -> None:
         _hold_to_one_core()

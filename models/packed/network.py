@@ -35,12 +35,16 @@ class Network(ABC):
     def keep(self, members: Tensor) -> Tensor:
         """Drop the members that are False in `members`, and return the same mask for flat buffers."""
 
+    @abstractmethod
+    def skip_to(self, steps: int) -> None:
+        """Drop the units that it would drop after so many steps."""
+
     def weights(self, members: slice) -> Weights:
         return {name: part.value[members].cpu().numpy().copy() for name, part in self.store.parameters.items()}
 
-    def load(self, weights: Weights) -> None:
+    def load(self, weights: Weights, members: slice = slice(None)) -> None:
         for name, part in self.store.parameters.items():
-            part.value.copy_(torch.tensor(weights[name]))
+            part.value[members].copy_(torch.tensor(weights[name]))
 
     def predict(self, x: Tensor, rows: Tensor, link: Callable[[Tensor], Tensor]) -> Tensor:
         """Each member's predictions (M, outputs, R) for its own `rows` (M, R) of `x`, in chunks that fit the cache."""

@@ -58,6 +58,11 @@ class LayeredNetwork(Network):
         for backward in self._backward_passes:
             grad = backward(grad)
 
+    def skip_to(self, steps: int) -> None:
+        for layer in self.layers:
+            if isinstance(layer, Dropout):
+                layer.offset = steps * layer.STRIDE % layer.OFFSETS
+
     def keep(self, members: Tensor) -> Tensor:
         for layer in self.layers:
             layer.keep(members)

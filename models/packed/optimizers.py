@@ -7,11 +7,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..trials import Config
+from ..trials import Config, Weights
 from .store import Store
 
 
 class Optimizer:
+    remembers: tuple[str, ...]
+    """The keys of `flat` that are state, and not settings."""
+
     def __init__(self, store: Store, configs: Sequence[Config]) -> None:
         self.store = store
         self.flat: dict[str, Tensor] = {}
@@ -24,11 +27,25 @@ class Optimizer:
     def step(self) -> None:
         raise NotImplementedError
 
+    def state(self, members: slice) -> Weights:
+        kept = (key for key in self.remembers if key in self.flat)
+        return {key: self.store.part_of(self.flat[key], members).cpu().numpy() for key in kept}
+
+    def restore(self, members: slice, state: Weights) -> None:
+        """A member without momentum may come from a pack that had it, or join one, and needs no velocity in either."""
+        for key in state.keys() & self.flat.keys():
+            self.store.fill(self.flat[key], members, torch.tensor(state[key]))
+
+    def skip_to(self, steps: int) -> None:
+        """Behave as after so many steps."""
+
     def keep(self, elements: Tensor) -> None:
         self.flat = {key: value[elements] for key, value in self.flat.items()}
 
 
 class SGD(Optimizer):
+    remembers = ("velocity",)
+
     def __init__(self, store: Store, configs: Sequence[Config]) -> None:
         super().__init__(store, configs)
         if "momentum" in self.flat:
@@ -46,10 +63,15 @@ class SGD(Optimizer):
 
 
 class AdamW(Optimizer):
+    remembers = ("mean", "square")
+
     def __init__(self, store: Store, configs: Sequence[Config]) -> None:
         super().__init__(store, configs)
         self.flat |= {key: torch.zeros_like(store.value) for key in ("mean", "square", "change")}
         self.count = torch.zeros((), device=store.device)
+
+    def skip_to(self, steps: int) -> None:
+        self.count.fill_(steps)
 
     def step(self) -> None:
         """torch's fused kernel takes one learning rate, and each member has its own.

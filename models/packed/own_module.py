@@ -77,6 +77,9 @@ class ModuleNetwork(Network):
         self.store.grad.zero_()
         self.last_outputs.backward(grad.mT)
 
+    def skip_to(self, steps: int) -> None:
+        self.steps_taken = steps
+
     def keep(self, members: Tensor) -> Tensor:
         kept = members.nonzero().flatten().tolist()
         self.modules = [self.modules[member] for member in kept]
@@ -89,6 +92,6 @@ class ModuleNetwork(Network):
         states = [module.state_dict() for module in self.modules[members]]
         return {name: torch.stack([state[name] for state in states]).cpu().numpy() for name in states[0]}
 
-    def load(self, weights: Weights) -> None:
-        for member, module in enumerate(self.modules):
+    def load(self, weights: Weights, members: slice = slice(None)) -> None:
+        for member, module in enumerate(self.modules[members]):
             module.load_state_dict({name: torch.tensor(value[member]) for name, value in weights.items()})

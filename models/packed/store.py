@@ -50,6 +50,17 @@ class Store:
         values = torch.as_tensor(by_member, device=self.device)
         return torch.cat([values.repeat_interleave(parameter.size) for parameter in self.parameters.values()])
 
+    def part_of(self, flat: Tensor, members: slice) -> Tensor:
+        """A flat buffer -> these members' elements, as (members, each one's size)."""
+        sizes = [self.members * parameter.size for parameter in self.parameters.values()]
+        return torch.cat([part.view(self.members, -1)[members] for part in flat.split(sizes)], 1)
+
+    def fill(self, flat: Tensor, members: slice, elements: Tensor) -> None:
+        """The inverse of `part_of`."""
+        sizes = [parameter.size for parameter in self.parameters.values()]
+        for part, own in zip(flat.split([self.members * size for size in sizes]), elements.split(sizes, 1)):
+            part.view(self.members, -1)[members] = own
+
     def keep(self, members: Tensor) -> Tensor:
         """Drop the members that are False in `members`, and return the same mask for flat buffers."""
         kept = self.spread(members)

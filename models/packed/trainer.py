@@ -6,6 +6,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from ...datasets.arrays import Array
 from ..problem import Problem, Shape
 from ..stopping import Monitor
 from ..tasks.base import Objective
-from ..trials import Config, CurvePoint, Training, TrialResult, Weights
+from ..trials import Config, CurvePoint, State, Training, TrialResult, Weights
 from .network import Network
 from .optimizers import OPTIMIZERS
 
@@ -44,6 +45,15 @@ class _Validation:
         return in_order
 
 
+@dataclass
+class _Epoch:
+    """One that has begun."""
+
+    order: Tensor  # (M, rows): the order in which each member sees its rows
+    totals: Tensor  # (2, M): each member's summed loss and score
+    rows_seen: int = 0
+
+
 class PackTrainer:
     def __init__(
         self,
@@ -62,7 +72,12 @@ class PackTrainer:
         self.monitors = [Monitor(training, problem) for training in trainings]
         self.active = list(self.monitors)
         """The monitors of the trainings that are still in the network."""
-        self.epoch = 0
+        self.shown = self.monitors
+        """Those that give the results. After half an epoch they are copies, which have been told of that half."""
+        self.paused: dict[Monitor, State] = {}
+        """The members of each training that has reached the end of its rung, as they were then."""
+        self.epochs_done = 0
+        self.epoch: _Epoch | None = None
 
         shared = trainings[0].config.params
         configs = [training.config for training in trainings for _ in range(self.folds)]
@@ -90,24 +105,36 @@ class PackTrainer:
     @torch.no_grad()
     def advance(self, deadline: float = math.inf) -> None:
         """Train for an epoch, validate, and give each training's monitor its point of the curve."""
-        self._drop_finished()
-        self.epoch += 1
+        if self.epoch is None:
+            self._drop_finished()
+            self.epoch = _Epoch(self._shuffled_rows(), torch.zeros(2, len(self.streams), device=self.device))
+        epoch = self.epoch
+        self._train(epoch, deadline)
+        cut_short = epoch.rows_seen < self.rows_per_epoch
+        if not cut_short:
+            self.epoch = None
+            self.epochs_done += 1
+
         trainings = len(self.active)
-        training_totals, rows_seen = self._train_epoch(deadline)
         p = self.network.predict(self.x, self.validation.rows.repeat(trainings, 1), self.problem.task.link)
         validation_totals = self.objective.totals(p, self.validation.truth.repeat(trainings, 1, 1))
-
-        training_loss, training_score = training_totals.view(2, trainings, self.folds).mean(2) / rows_seen
+        training_loss, training_score = epoch.totals.view(2, trainings, self.folds).mean(2) / epoch.rows_seen
         validation_loss, validation_score = validation_totals.view(2, trainings, self.folds).sum(2) / len(self.x)
         points = torch.stack([training_loss, validation_loss, training_score, validation_score], 1).tolist()
+
+        told = {monitor: monitor.copy() if cut_short else monitor for monitor in self.monitors}
+        self.shown = list(told.values())
         for index, (monitor, point) in enumerate(zip(self.active, points)):
-            if not monitor.finished:
-                monitor.record(
-                    CurvePoint(*point),
-                    functools.partial(self._snapshot, p, index),
-                    may_be_asked=self.watched or deadline < math.inf,
-                    cut_short=rows_seen < self.rows_per_epoch,
-                )
+            if monitor.finished:
+                continue
+            told[monitor].record(
+                CurvePoint(*point),
+                functools.partial(self._snapshot, p, index),
+                may_be_asked=self.watched or deadline < math.inf,
+                cut_short=cut_short,
+            )
+            if monitor.is_paused:
+                self.paused[monitor] = self._state_of_members(index)
 
     def _shuffled_rows(self) -> Tensor:
         """The order (M, rows_per_epoch) in which each member sees its rows in this epoch."""
@@ -117,19 +144,16 @@ class PackTrainer:
             order[member] = rows if len(rows) == self.rows_per_epoch else np.resize(rows, self.rows_per_epoch)
         return torch.from_numpy(order).to(self.device)
 
-    def _train_epoch(self, deadline: float) -> tuple[Tensor, int]:
-        """Returns each member's summed loss and score (2, M), and how many rows each saw before the deadline."""
-        totals = torch.zeros(2, len(self.streams), device=self.device)
-        rows_seen = 0
-        for rows in self._shuffled_rows().split(BATCHES_AT_ONCE * self.batch_size, 1):
+    def _train(self, epoch: _Epoch, deadline: float) -> None:
+        """Go on to the end of the epoch, or until the deadline."""
+        for rows in epoch.order[:, epoch.rows_seen :].split(BATCHES_AT_ONCE * self.batch_size, 1):
             truth = self.objective.truth(rows)
             batches = zip(rows.split(self.batch_size, 1), truth.split(self.batch_size, 2))
             predictions = [self._step(batch_rows, batch_truth) for batch_rows, batch_truth in batches]
-            totals += self.objective.totals(torch.cat(predictions, 2), truth)
-            rows_seen += rows.shape[1]
+            epoch.totals += self.objective.totals(torch.cat(predictions, 2), truth)
+            epoch.rows_seen += rows.shape[1]
             if time.time() > deadline:
                 break
-        return totals, rows_seen
 
     def _step(self, rows: Tensor, truth: Tensor) -> Tensor:
         """Learn from one batch of `rows` (M, B), and return what was predicted for it."""
@@ -141,8 +165,11 @@ class PackTrainer:
             first_weights.sub_(torch.minimum(torch.maximum(first_weights, -self.shrinkage), self.shrinkage))
         return p
 
+    def _members_of(self, index: int) -> slice:
+        return slice(index * self.folds, (index + 1) * self.folds)
+
     def _snapshot(self, p: Tensor, index: int) -> tuple[Array, Weights]:
-        members = slice(index * self.folds, (index + 1) * self.folds)
+        members = self._members_of(index)
         return self.validation.out_of_fold(p[members]), self.network.weights(members)
 
     def _is_running(self, monitor: Monitor) -> bool:
@@ -151,13 +178,15 @@ class PackTrainer:
         A smaller pack rounds differently, and what happens to one member must not change another.
         """
         if monitor.diverged:
-            return self.epoch < monitor.training.epochs
+            return self.epochs_done < monitor.training.epochs
         return not monitor.finished
 
     def _drop_finished(self) -> None:
         running = [self._is_running(monitor) for monitor in self.active]
-        if sum(running) > RUNNING_SHARE_TO_SHRINK * len(running):
-            return
+        if sum(running) <= RUNNING_SHARE_TO_SHRINK * len(running):
+            self._keep(running)
+
+    def _keep(self, running: Sequence[bool]) -> None:
         members = torch.tensor(running, device=self.device).repeat_interleave(self.folds)
         self.active = [monitor for monitor, kept in zip(self.active, running) if kept]
         self.streams = [stream for stream, kept in zip(self.streams, members.tolist()) if kept]
@@ -166,7 +195,65 @@ class PackTrainer:
         self.optimizer.keep(self.network.keep(members))
 
     def curves(self) -> dict[str, Array]:
-        return {config_id: curve for monitor in self.monitors for config_id, curve in monitor.curves().items()}
+        return {config_id: curve for monitor in self.shown for config_id, curve in monitor.curves().items()}
 
     def results(self) -> list[TrialResult]:
-        return [result for monitor in self.monitors for result in monitor.results()]
+        return [result for monitor in self.shown for result in monitor.results()]
+
+    def _state_of_members(self, index: int) -> State:
+        members = self._members_of(index)
+        state: State = {
+            "weights": self.network.weights(members),
+            "optimizer": self.optimizer.state(members),
+            "streams": [stream.bit_generator.state for stream in self.streams[members]],
+            "epochs_done": self.epochs_done,
+            "rows_seen": self.epoch.rows_seen if self.epoch else 0,
+        }
+        if self.epoch:
+            state["order"] = self.epoch.order[members].int().cpu().numpy()
+            state["totals"] = self.epoch.totals[:, members].cpu().numpy()
+        return state
+
+    def states(self) -> dict[str, State]:
+        if self.finished:
+            return {
+                monitor.training.id: {"monitor": monitor.state(with_results=False), "members": members, "in_pack": True}
+                for monitor, members in self.paused.items()
+            }
+        running = {each: self._state_of_members(index) for index, each in enumerate(self.active) if not each.finished}
+        return {
+            monitor.training.id: {
+                "monitor": monitor.state(with_results=True),
+                "members": running.get(monitor) or self.paused.get(monitor),
+                "in_pack": monitor in self.active,
+            }
+            for monitor in self.monitors
+        }
+
+    @torch.no_grad()
+    def restore(self, states: Sequence[State]) -> None:
+        for monitor, state in zip(self.monitors, states):
+            monitor.restore(state["monitor"])
+            if monitor.is_paused:
+                self.paused[monitor] = state["members"]
+        self._keep([state["in_pack"] for state in states])
+        members_of = {monitor: state["members"] for monitor, state in zip(self.monitors, states)}
+        running = {index: members_of[monitor] for index, monitor in enumerate(self.active) if not monitor.finished}
+        ((self.epochs_done, rows_seen),) = {(each["epochs_done"], each["rows_seen"]) for each in running.values()}
+        if rows_seen:
+            # A member that has finished only fills its place in the pack, so any rows will do for it.
+            order = torch.zeros(len(self.streams), self.rows_per_epoch, dtype=torch.int64, device=self.device)
+            self.epoch = _Epoch(order, torch.zeros(2, len(self.streams), device=self.device), rows_seen)
+
+        steps = self.epochs_done * math.ceil(self.rows_per_epoch / self.batch_size) + rows_seen // self.batch_size
+        self.network.skip_to(steps)
+        self.optimizer.skip_to(steps)
+        for index, state in running.items():
+            members = self._members_of(index)
+            self.network.load(state["weights"], members)
+            self.optimizer.restore(members, state["optimizer"])
+            for stream, position in zip(self.streams[members], state["streams"]):
+                stream.bit_generator.state = position
+            if self.epoch:
+                self.epoch.order[members] = torch.tensor(state["order"])
+                self.epoch.totals[:, members] = torch.tensor(state["totals"])

@@ -12,6 +12,7 @@ from support import caretune, plan_of, written
 from caretune.datasets import InputError
 from caretune.datasets.incidence import risk_by
 from caretune.tuning import load
+from caretune.tuning.reporting.comparison import compare
 
 MODULE = """
 from torch import nn
@@ -71,6 +72,11 @@ def test_a_report_is_rebuilt_from_the_folder(competing, skewed, tmp_path):
         caretune("report", result.path, "--out", tmp_path / "one")
         assert (tmp_path / "one/report.html").read_text() == (result.path / "report.html").read_text()
     assert "cv_rmse" in caretune("report", competing.path, skewed.path, "--out", tmp_path / "both").stdout
+
+
+def test_runs_with_other_horizons_are_not_ranked_together(run, competing, tmp_path):
+    other = run(followed_patients(700, competing=True), duration="days", horizon=730, folds=5, models=["cox"])
+    assert len(compare([competing.path, other.path], tmp_path)) == 2
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,9 @@ def run(
     assignments: Set = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its time; train nothing.")] = False,
     out: Out = None,
+    reuse: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="An earlier run on the same data; train only what is new.")
+    ] = None,
     time_limit: Limit = None,
     address: Annotated[
         str | None, typer.Option(metavar="RAY_ADDRESS", help="Join a cluster: auto or HOST:PORT.")
@@ -161,7 +164,9 @@ def run(
 
         with_answers(lambda answered: print_dry_run(make_study(data, answered)), settings)
     else:
-        _tune(data, settings, out=out, time_limit=time_limit, address=address, trials_per_gpu=trials_per_gpu)
+        _tune(
+            data, settings, out=out, time_limit=time_limit, address=address, trials_per_gpu=trials_per_gpu, reuse=reuse
+        )
 
 
 @app.command()

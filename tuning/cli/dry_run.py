@@ -18,8 +18,8 @@ from ..study.study import Study
 from .terminal import print_table
 
 # These were fitted to timings.
-START_SECONDS = 7
-SECONDS_TO_START_A_RUNG = 2.5
+START_SECONDS = 9.5
+SECONDS_TO_START_A_RUNG = 0.15
 
 
 def _schedule(rounds: Mapping[Stage, list[Pack]]) -> Iterator[list[object]]:

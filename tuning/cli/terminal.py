@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...datasets.wording import printable
+from ...datasets.wording import counted, printable
 from ...models.tasks.base import Task
 from ...models.trials import Scores
 from ..reporting.comparison import Group
@@ -52,11 +52,12 @@ def print_run(folder: Path) -> None:
     run = RunFiles.read(folder)
     summary = run.summary
     assert summary is not None
-    print(f"\nThe best of {len(run.trials):,} configurations, by their selection score:")
+    print(f"\nThe best of {counted(len(run.trials), 'configuration')}, by selection score:")
+    form = run.task.metrics[summary.metric].form.replace(".3f", ".4f")
     leaders = entries(run.trials, run.trials.head(LEADERS_SHOWN), [summary.metric])
     print_table(
         ["Model", score_column(summary.metric), "Status", "Settings"],
-        [[each.family, number(each.scores[summary.metric], ".4f"), each.status, each.settings] for each in leaders],
+        [[each.family, number(each.scores[summary.metric], form), each.status, each.settings] for each in leaders],
     )
     print(f"On {summary.test_rows:,} held-out rows ({summary.validation}){run.task.scoring_remark}:")
     metrics = run.task.terminal_metrics
@@ -79,5 +80,7 @@ def print_comparison(groups: Sequence[Group], out: Path) -> None:
         rows = [[run.name, run.files.details.name, number(run.best_score, ".4f")] for run in group.runs]
         print_table(["Run", "Data", f"Best {score_column(group.metric.name)}"], rows)
     if len(groups) > 1:
-        print("Runs in different tables differ in their data or folds, and are not ranked against each other.")
+        print(
+            "Runs in different tables differ in their data, folds or horizons, and are not ranked against each other."
+        )
     print(f"Report: {out / REPORT}")

@@ -1,63 +1,79 @@
-"""Runs the jobs of one round as a Ray Tune grid search over their positions."""
+"""Runs a whole search as one Ray Tune experiment, with a trial for each job."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import ray
-from ray import cloudpickle, tune
+from ray import tune
+from ray.tune.schedulers import FIFOScheduler
 
 from ...models.problem import Problem
-from ...models.trials import TrialResult
-from ..search.jobs import Job, TrialOptions, WorkerReport, Workers
-from .private_api import is_last_result
+from ..search.jobs import Batch, Workers
 from .resources import find_workers
-from .schedulers import SchedulerByFamily
+from .rounds import Rounds
+from .seats import Seats
 from .session import Session, environment
-from .worker import JOB, REPORT, JobTrial
+from .worker import REPORT, JobTrial
 
 RETRIES = 3  # These are for a worker that dies. A worker itself retries a pack that raises.
 SILENT_SECONDS = 30  # After so long without any worker, the run says what it is waiting for.
 PENDING_ON_A_CLUSTER = 200  # Pending trials are the demand that the autoscaler sees.
 
 
-class _Collector(tune.Callback):
-    """Hands each report to the search, and makes sure that every trial that ends leaves a result."""
+class _Dispatcher(FIFOScheduler):
+    """Hands each report to the search, and decides whether its trial goes on."""
 
-    def __init__(
-        self, jobs: Sequence[Job], receive: Callable[[int, WorkerReport], None], say: Callable[[str], None]
-    ) -> None:
-        self.jobs = jobs
-        self.receive = receive
+    def __init__(self, rounds: Rounds) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.rounds = rounds
+        self.seats = Seats()
+        self.last_heard = time.time()
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        self.seats.expect(trial)
+        if self.rounds.schedulers:
+            self.rounds.schedulers.of(trial).on_trial_add(tune_controller, trial)
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        self.last_heard = time.time()
+        report = result[REPORT].take()
+        schedulers = self.rounds.schedulers
+        if schedulers and schedulers.of(trial).on_trial_result(tune_controller, trial, result) == self.STOP:
+            report = replace(report, finished=True)
+        self.rounds.deliver(trial, report)
+        if not report.finished:
+            return self.CONTINUE
+        self.seats.hold(trial)
+        return self.NOOP
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        for trial in self.seats.to_vacate():
+            tune_controller.stop_trial(trial)
+        return next((trial for trial in self.seats.waiting if trial.status == "PENDING"), None)
+
+
+class _Watch(tune.Callback):
+    """Makes sure that a trial that is lost leaves a result, and says what a silent run is waiting for."""
+
+    def __init__(self, dispatcher: _Dispatcher, say: Callable[[str], None]) -> None:
+        self.dispatcher = dispatcher
         self.say = say
-        self.last_heard = time.time()
-        self.error: Exception | None = None
-
-    def _deliver(self, trial: Any, report: WorkerReport) -> None:
-        try:
-            self.receive(trial.config[JOB], report)
-        except Exception as error:  # It may be a full disk. Tune must stop its trials before this is raised.
-            self.error = self.error or error
-
-    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
-        self.last_heard = time.time()
-        self._deliver(trial, replace(result[REPORT].take(), finished=is_last_result(result)))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         last_line = str(trial.get_error() or "").strip().rpartition("\n")[2]
-        note = f"Its worker was lost {RETRIES + 1} times. {last_line[:300]}"
-        results = [TrialResult(config, "failed", note=note) for config in self.jobs[trial.config[JOB]].configs]
-        self._deliver(trial, WorkerReport(results=results, finished=True))
+        self.dispatcher.rounds.give_up(trial, f"Its worker was lost {RETRIES + 1} times. {last_line[:300]}")
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        if time.time() - self.last_heard <= SILENT_SECONDS:
+        if time.time() - self.dispatcher.last_heard <= SILENT_SECONDS:
             return
-        self.last_heard = time.time()
-        if not any(trial.status == "RUNNING" for trial in trials):
-            wanted = " and ".join(sorted({"GPU" if job.on_gpu else "CPU" for job in self.jobs}))
+        self.dispatcher.last_heard = time.time()
+        rounds = self.dispatcher.rounds
+        if not any(trial.status == "RUNNING" for trial in rounds.started):
+            wanted = " and ".join(sorted({"GPU" if job.on_gpu else "CPU" for job in rounds.batch.jobs}))
             self.say(f"Waiting for a free {wanted} worker; see `ray status`.")
 
 
@@ -99,33 +115,24 @@ class RayExecutor:
             return workers.cpus + 1  # On one machine, more would only slow Tune's loop.
         return max(PENDING_ON_A_CLUSTER, workers.cpus + workers.gpu_slots)
 
-    def run(
-        self,
-        jobs: Sequence[Job],
-        workers: Workers,
-        options: TrialOptions,
-        receive: Callable[[int, WorkerReport], None],
-        should_stop: Callable[[], bool],
-    ) -> None:
-        collector = _Collector(jobs, receive, self.say)
-        # cloudpickle can send a family that was defined in the user's script.
-        pickled_jobs = [cloudpickle.dumps(job) for job in jobs]
-        trainable = tune.with_parameters(JobTrial, jobs=pickled_jobs, problems=self.problems, options=options)
-        on_gpu = [job.on_gpu for job in jobs]
-        requests = {gpu: tune.PlacementGroupFactory([workers.resources(gpu)]) for gpu in (False, True)}
-        with environment(TUNE_MAX_PENDING_TRIALS_PG=str(self._most_pending(workers))):
+    def run(self, batches: Iterator[Batch], should_stop: Callable[[], bool]) -> None:
+        if (first := next(batches, None)) is None:
+            return
+        rounds = Rounds(first, batches, self.scheduler)
+        dispatcher = _Dispatcher(rounds)
+        with environment(TUNE_MAX_PENDING_TRIALS_PG=str(self._most_pending(first.workers))):
             tune.run(
-                tune.with_resources(trainable, lambda config: requests[on_gpu[config[JOB]]]),
-                config={JOB: tune.grid_search(list(range(len(jobs))))},
-                scheduler=SchedulerByFamily(self.scheduler, jobs) if options.watched else None,
-                stop=_Stopper(lambda: collector.error is not None or should_stop()),
-                callbacks=[collector],
+                tune.with_parameters(JobTrial, problems=self.problems),
+                search_alg=rounds,
+                scheduler=dispatcher,
+                stop=_Stopper(lambda: rounds.is_finished() or rounds.error is not None or should_stop()),
+                callbacks=[_Watch(dispatcher, self.say)],
                 reuse_actors=True,
                 max_failures=RETRIES,
                 raise_on_failed_trial=False,
                 storage_path=str(self.session.scratch / "tune"),
-                name=f"round-{time.time_ns()}",
+                name=f"search-{time.time_ns()}",
                 verbose=0,
             )
-        if collector.error:
-            raise collector.error
+        if rounds.error:
+            raise rounds.error

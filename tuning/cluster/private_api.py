@@ -128,8 +128,3 @@ def in_a_jobs_upload() -> bool:
 def is_rays_own_log_line(line: str) -> bool:
     """Whether Ray, and not the job, wrote this line of a job's log."""
     return "job_manager.py" in line or line.startswith("Running entrypoint")
-
-
-def is_last_result(result: dict[str, Any]) -> bool:
-    """Whether a trial ends with this result. When a scheduler stops one, Tune says so before it calls callbacks."""
-    return bool(result["done"])

@@ -30,19 +30,12 @@ def _contest(job: Job) -> tuple[int, str]:
     return job.split, job.family.name
 
 
-class SchedulerByFamily(FIFOScheduler):
-    """One of Ray's schedulers for each family of each split, so that every family keeps its best."""
+class SchedulersByFamily:
+    """One of Ray's schedulers for each family of each split in a round, so that every family keeps its best."""
 
     def __init__(self, name: str, jobs: Sequence[Job]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
         self.contests = [_contest(job) for job in jobs]
         self.schedulers = {_contest(rivals[0]): _scheduler(name, rivals) for rivals in grouped(jobs, _contest)}
 
-    def _of(self, trial: Any) -> TrialScheduler:
+    def of(self, trial: Any) -> TrialScheduler:
         return self.schedulers[self.contests[trial.config[JOB]]]
-
-    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
-        self._of(trial).on_trial_add(tune_controller, trial)
-
-    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        return self._of(trial).on_trial_result(tune_controller, trial, result)

@@ -7,17 +7,20 @@ import functools
 import pickle
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import ray
 from ray import tune
 
 from ...models.problem import Problem
 from ..search.job_run import JobRun
-from ..search.jobs import Job, TrialOptions, WorkerReport
+from ..search.jobs import Job, TrialOptions
 
-# The key of a trial's configuration, and those of its results.
+T = TypeVar("T")
+
+# The keys of a trial's configuration, and those of its results.
 JOB = "job"
+ORDER = "order"
 REPORT = "report"
 EPOCH = "epoch"
 SORT_KEY = "sort_key"
@@ -46,41 +49,51 @@ def _device(job: Job) -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-class ReadOnce:
-    """Holds a report until the driver takes it. Tune keeps every trial's last result, which must not hold weights."""
+class Parcel(Generic[T]):
+    """Holds something large until it is taken. Tune keeps every trial's configuration and its last result."""
 
-    def __init__(self, report: WorkerReport) -> None:
-        self.content = [report]
+    def __init__(self, content: T) -> None:
+        self.content = [content]
 
-    def take(self) -> WorkerReport:
+    def take(self) -> T:
         return self.content.pop()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Parcel[T]:
+        return self
+
+
+class Order(NamedTuple):
+    """All that a worker needs for one trial, but the table."""
+
+    job: bytes
+    """It is pickled with cloudpickle, which can send a family that was defined in the user's script."""
+    options: TrialOptions
+    states: dict[str, bytes]
 
 
 class JobTrial(tune.Trainable):
     def setup(self, config: dict[str, Any], **shared: Any) -> None:
-        self.jobs: list[bytes] = shared["jobs"]
-        """Each is pickled apart, so that a worker unpickles only those that it runs."""
         self.problems: list[ray.ObjectRef[Problem]] = shared["problems"]
-        self.options: TrialOptions = shared["options"]
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.job: Job = pickle.loads(self.jobs[new_config[JOB]])
+        self.order: Order = new_config[ORDER].take()
+        self.job: Job = pickle.loads(self.order.job)
         self.run: JobRun | None = None
         return True
 
     def step(self) -> dict[str, Any]:
         job = self.job
+        options = self.order.options
         if self.run is None:
             _keep_freed_memory()
             job.family.prepare_worker()
-            self.run = JobRun(ray.get(self.problems[job.split]), job, self.options, _device(job))
+            self.run = JobRun(ray.get(self.problems[job.split]), job, options, _device(job), self.order.states)
         worker = ray.util.get_node_ip_address() + ("/gpu" if job.on_gpu else "")
         report = replace(self.run.step(), worker=worker)
         best = report.results[0] if report.results else None
         return {
-            "done": report.finished,
-            REPORT: ReadOnce(report),
+            REPORT: Parcel(report),
             EPOCH: best.epochs_trained if best else 0,
-            SORT_KEY: min(self.options.ranking.metric.sort_key(best.scores if best else {}), WORST_SORT_KEY),
+            SORT_KEY: min(options.ranking.metric.sort_key(best.scores if best else {}), WORST_SORT_KEY),
         }

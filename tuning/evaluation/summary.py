@@ -114,6 +114,7 @@ def evaluate(
         validation=validation,
         metric=plan.ranking.metric.name,
         test_rows=len(held.patients),
+        scored_before=ledger.times_scored(),
         test=scores.model,
         intervals=scores.intervals,
         baseline=scores.baseline,
@@ -140,6 +141,7 @@ def evaluate(
         completeness=subgroups.by_completeness(),
         subgroups={name: subgroups.by_column(name) for name in subgroup_columns},
         learning=_learning_curves(shipped),
+        progress=[(round(seconds, 2), score) for seconds, score in ledger.progress()],
     )
     trials = trials_table(ledger.history(SHIPPED).latest(), task.selection_metrics)
     return Findings(summary, details.model_copy(update={"results": results}), trials, _predictions_table(tested, held))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,11 +52,16 @@ def _ranked(runs: dict[str, RunFiles]) -> Group:
     return Group(metric, ranked, trials[["run", *trials.columns.drop("run")]])
 
 
+def _what_is_compared(run: RunFiles) -> tuple[str, str]:
+    """The losses of a time to an event depend on its intervals, which the task holds."""
+    return run.details.splits, json.dumps(run.task.saved())
+
+
 def compare(folders: Sequence[Path], out: Path) -> list[Group]:
     """Write the comparison and the merged trials into `out`."""
     names = [folder.name for folder in folders]
     runs = {folder.name if names.count(folder.name) == 1 else str(folder): RunFiles.read(folder) for folder in folders}
-    groups = [_ranked(dict(group)) for group in grouped(runs.items(), lambda item: item[1].details.splits)]
+    groups = [_ranked(dict(group)) for group in grouped(runs.items(), lambda item: _what_is_compared(item[1]))]
     write_table(out / TRIALS, [pd.concat([group.trials for group in groups])])
     write_text(out / REPORT, render("comparison.html", groups=groups))
     return groups

@@ -23,6 +23,7 @@ class Figures:
     missingness: Markup
     hyperparameters: Markup | None = None
     importance: Markup | None = None
+    progress: Markup | None = None
     held_out: dict[str, Markup] = field(default_factory=dict)
     """The task's own, by file name."""
     learning: dict[str, Markup] = field(default_factory=dict)
@@ -32,6 +33,7 @@ class Figures:
             "missingness": self.missingness,
             "hyperparameters": self.hyperparameters,
             "importance": self.importance,
+            "progress": self.progress,
         }
         return {name: figure for name, figure in single.items() if figure} | self.held_out | self.learning
 
@@ -53,6 +55,14 @@ def _learning_charts(family: str, curve: list[list[float]], task: Task) -> dict[
     return charts
 
 
+def _progress_chart(progress: list[tuple[float, float]], metric: str) -> Markup:
+    """Each score holds until the next one is found, so the line is a staircase."""
+    steps = [progress[0]]
+    for seconds, score in progress[1:]:
+        steps += [(seconds, steps[-1][1]), (seconds, score)]
+    return line_chart(LineChart("The best selection score so far", "Seconds of searching", metric, {"best": steps}))
+
+
 def figures_of(run: RunFiles, diagnostics: Any) -> Figures:
     """`diagnostics` are the task's, if the run has been scored."""
     task = run.task
@@ -67,6 +77,8 @@ def figures_of(run: RunFiles, diagnostics: Any) -> Figures:
     error = task.metrics[task.error_metric].title
     rises = [(each.column, each.rise) for each in results.importance[:MOST_COLUMNS_SHOWN]]
     figures.importance = bar_chart(f"{error}: its rise when a column is shuffled", rises, ".3g")
+    if results.progress:
+        figures.progress = _progress_chart(results.progress, task.metrics[run.summary.metric].title)
     for family, curve in results.learning.items():
         figures.learning |= _learning_charts(family, curve, task)
     return figures

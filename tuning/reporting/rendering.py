@@ -21,7 +21,7 @@ def number(value: float | None, form: str = ".3f") -> str:
     """Under a form that ends in `g`, a large number is written out in full, and not with an exponent."""
     if value is None or math.isnan(value):
         return UNDEFINED
-    text = format(value, form)
+    text = format(value, form.replace(".", "z.", 1))  # The z keeps a tiny negative number from showing as -0.000.
     return format(float(text), f"{'+' * form.startswith('+')},.0f") if "e+" in text else text
 
 

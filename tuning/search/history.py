@@ -19,6 +19,8 @@ class Stage(NamedTuple):
 
 CUT_SHORT = Stage(-1, 0)
 """The stage of results that a time limit ended. They can make a model, but they count as not done."""
+REUSED = Stage(-2, 0)
+"""The stage of results that were taken from another run. Their configurations are not trained again."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,10 @@ class History:
 
     def before(self, phase: int) -> History:
         """Only the finished rounds of earlier phases. A resumed run may hold results from later ones."""
-        return History({stage: each for stage, each in self.stages.items() if 0 <= stage.phase < phase}, self.ranking)
+        return History(
+            {stage: each for stage, each in self.stages.items() if stage.phase < phase and stage != CUT_SHORT},
+            self.ranking,
+        )
 
     def latest(self) -> list[TrialResult]:
         """Each configuration's last result, the best first. Being pruned later does not undo having completed."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gc
 import time
+from collections.abc import Mapping, Sequence
 
 from ...datasets.cohort.splits import SHIPPED
 from ...models.problem import Problem
-from ...models.trials import Trainer, TrialResult
+from ...models.trials import State, Trainer, Training, TrialResult
 from .jobs import Job, TrialOptions, WorkerReport
+from .states import as_bytes, state_from
 
 ATTEMPTS = 2
 
@@ -20,7 +22,10 @@ def _is_out_of_memory(error: Exception) -> bool:
 class JobRun:
     """A job in training. A pack that runs out of memory is halved. After any other fault it starts over, once."""
 
-    def __init__(self, problem: Problem, job: Job, options: TrialOptions, device: str) -> None:
+    def __init__(
+        self, problem: Problem, job: Job, options: TrialOptions, device: str, states: Mapping[str, bytes] | None = None
+    ) -> None:
+        """`states` are by training id. A pack that lacks one of its trainings' starts from the beginning."""
         self.problem = problem
         self.family = job.family
         self.options = options
@@ -29,6 +34,9 @@ class JobRun:
         self.waiting = [pack.trainings for pack in job.packs]
         """The packs that are not finished. The first is the one in training."""
         self.trainer: Trainer | None = None
+        self.given_states = states or {}
+        self.keeps_states = job.keeps_states
+        self.paused: dict[str, State] = {}
         self.failed_attempts = 0
         self.done: list[TrialResult] = []
         self.started = time.time()
@@ -53,13 +61,21 @@ class JobRun:
             note = self.family.describe_failure(error)
             self._end_pack([TrialResult(config, "failed", note=note) for each in trainings for config in each.configs])
 
+    def _new_trainer(self, trainings: Sequence[Training]) -> Trainer:
+        trainer = self.family.trainer(self.problem, trainings, self.device, watched=self.options.watched)
+        # A second attempt does without the states, which may have been the fault. They are, if a GPU's pack was made
+        # of several that had been stopped at different places.
+        if not self.failed_attempts and all(training.id in self.given_states for training in trainings):
+            trainer.restore([state_from(self.given_states[training.id]) for training in trainings])
+        return trainer
+
     def _advance(self) -> None:
         try:
             if self.trainer is None:
-                trainings = self.waiting[0]
-                self.trainer = self.family.trainer(self.problem, trainings, self.device, watched=self.options.watched)
+                self.trainer = self._new_trainer(self.waiting[0])
             self.trainer.advance(self.options.deadline)
             if self.trainer.finished:
+                self.paused |= self.trainer.states() if self.keeps_states else {}
                 self._end_pack(self.trainer.results())
         except Exception as error:
             self._recover_from(error)
@@ -87,11 +103,16 @@ class JobRun:
                 break
         self.seconds += now - begun
         finished = late or not self.waiting
+        interrupted = self.trainer if late else None
+        states = (self.paused | (interrupted.states() if interrupted else {})) if finished else {}
         return WorkerReport(
             curves=self.trainer.curves() if self.sends_curves and self.trainer else {},
             results=self._results(finished=finished) if finished or options.watched else [],
             finished=finished,
-            cut_short=late and bool(self.waiting),
+            unfinished=frozenset(config.id for each in self.waiting[0] for config in each.configs)
+            if interrupted
+            else frozenset(),
+            states={training_id: as_bytes(state) for training_id, state in states.items()},
             seconds=self.seconds,
             started=self.started,
         )

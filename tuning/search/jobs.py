@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -47,6 +47,8 @@ class Job(NamedTuple):
     stage: Stage
     packs: tuple[Pack, ...]
     on_gpu: bool = False
+    keeps_states: bool = False
+    """Whether the trainings that reach the end of this rung send their states, for the next one to go on from."""
 
     @property
     def family(self) -> Family:
@@ -82,11 +84,26 @@ class WorkerReport:
     results: list[TrialResult] = field(default_factory=list)
     """The best comes first."""
     finished: bool = False
-    cut_short: bool = False
-    """Whether it is the deadline that finished the job."""
+    unfinished: frozenset[str] = frozenset()
+    """The ids of the configurations in the pack that the deadline cut short."""
+    states: dict[str, bytes] = field(default_factory=dict)
+    """By training id: those of that pack, and those of the trainings that a later rung may go on with."""
     seconds: float = 0.0
     worker: str = ""
     started: float = 0.0
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The jobs of one round, in the order in which they are to start."""
+
+    jobs: Sequence[Job]
+    workers: Workers
+    options: TrialOptions
+    states_of: Callable[[Job], dict[str, bytes]]
+    """By training id, those that a job goes on from. They are large, so they are read only as it is about to start."""
+    receive: Callable[[int, WorkerReport], None]
+    """Takes each report, with its job's position."""
 
 
 class Executor(Protocol):
@@ -95,12 +112,5 @@ class Executor(Protocol):
     def workers(self) -> Workers:
         """What there is to train on now. A cluster may have grown since the last round."""
 
-    def run(
-        self,
-        jobs: Sequence[Job],
-        workers: Workers,
-        options: TrialOptions,
-        receive: Callable[[int, WorkerReport], None],
-        should_stop: Callable[[], bool],
-    ) -> None:
-        """Start the jobs in order, and hand each report to `receive` with its job's position."""
+    def run(self, batches: Iterator[Batch], should_stop: Callable[[], bool]) -> None:
+        """Take the next batch once every job of the one before has finished."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,15 +15,18 @@ import safetensors.numpy
 
 from ...models.tasks.base import Ranking
 from ...models.trials import Config, TrialResult
-from .history import CUT_SHORT, History, Stage
-from .jobs import WorkerReport
+from .history import CUT_SHORT, REUSED, History, Stage
+from .jobs import Job, WorkerReport
+from .states import StateTable
 
-# These tables, and the four functions below, are the saved format. Format 1 had no `fingerprints`.
+# These tables, and the four functions below, are the saved format. Format 1 had only the first three.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS results (split, stage, id, outcome, PRIMARY KEY (split, stage, id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS leaders (split, id, outcome, arrays, PRIMARY KEY (split, id));
 CREATE TABLE IF NOT EXISTS packs (split, stage, configurations, worker, started, seconds);
 CREATE TABLE IF NOT EXISTS fingerprints (split PRIMARY KEY, fingerprint);
+CREATE TABLE IF NOT EXISTS progress (seconds, score);
+CREATE TABLE IF NOT EXISTS scored_before (times);
 """
 MOST_RUNGS = 10
 WEIGHTS_PREFIX = "weights/"
@@ -30,23 +34,24 @@ WEIGHTS_PREFIX = "weights/"
 
 def _stage_number(stage: Stage) -> int:
     assert stage.rung < MOST_RUNGS
-    return -1 if stage == CUT_SHORT else stage.phase * MOST_RUNGS + stage.rung
+    return stage.phase if stage in (CUT_SHORT, REUSED) else stage.phase * MOST_RUNGS + stage.rung
 
 
 def _stage_of(number: int) -> Stage:
-    return CUT_SHORT if number == -1 else Stage(*divmod(number, MOST_RUNGS))
+    return Stage(number, 0) if number < 0 else Stage(*divmod(number, MOST_RUNGS))
 
 
 def _as_text(result: TrialResult) -> str:
     """A list without keys, as a search can have a million of these."""
     config = result.config
     fields = [config.family, config.params, result.status, result.epochs_trained, result.best_epoch, result.scores]
-    return json.dumps([*fields, result.note], separators=(",", ":"))
+    return json.dumps([*fields, result.note, result.outlook], separators=(",", ":"))
 
 
 def _from_text(text: str) -> TrialResult:
-    family, params, status, epochs_trained, best_epoch, scores, note = json.loads(text)
-    return TrialResult(Config.of(family, params), status, epochs_trained, best_epoch, scores, note)
+    """Format 1 had no outlook."""
+    family, params, status, epochs_trained, best_epoch, scores, note, *outlook = json.loads(text)
+    return TrialResult(Config.of(family, params), status, epochs_trained, best_epoch, scores, note, *outlook)
 
 
 def _arrays_of(result: TrialResult) -> bytes:
@@ -76,6 +81,7 @@ class Ledger:
         self.most_leaders = leaders
         self.database = sqlite3.connect(path)
         self.database.executescript(_SCHEMA)
+        self.states = StateTable(self.database)
         # These two repeat the database without its arrays. Each is by split, then by stage or family, then by id.
         self._results: dict[int, dict[Stage, dict[str, TrialResult]]] = defaultdict(dict)
         self._leaders: dict[int, dict[str, dict[str, TrialResult]]] = defaultdict(dict)
@@ -91,20 +97,66 @@ class Ledger:
     def history(self, split: int) -> History:
         return History(self._results[split], self.ranking)
 
-    def record(self, split: int, stage: Stage, report: WorkerReport) -> None:
-        if report.cut_short:
-            stage = CUT_SHORT
-        number = _stage_number(stage)
+    def _add(self, split: int, stage: Stage, results: Sequence[TrialResult]) -> None:
+        rows = [(split, _stage_number(stage), result.config.id, _as_text(result)) for result in results]
+        self.database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
+        for result in results:
+            if result.weights is not None and result.out_of_fold is not None:
+                self._offer_as_leader(split, result)
+            self._results[split].setdefault(stage, {})[result.config.id] = result.without_arrays()
+
+    def record(self, job: Job, report: WorkerReport) -> None:
+        """Keep a finished job's results, and the states that take the place of those that it went on from."""
+        split = job.split
+        number = _stage_number(job.stage)
+        done = [result for result in report.results if result.config.id not in report.unfinished]
+        cut_short = {key: state for key, state in report.states.items() if key in report.unfinished}
+        paused = {key: state for key, state in report.states.items() if key not in cut_short}
         with self.database as database:
-            rows = [(split, number, result.config.id, _as_text(result)) for result in report.results]
-            database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
-            job = (split, number, len(rows), report.worker, report.started, report.seconds)
-            database.execute("INSERT INTO packs VALUES (?, ?, ?, ?, ?, ?)", job)
-            for result in report.results:
-                if result.weights is not None and result.out_of_fold is not None:
-                    self._offer_as_leader(split, result)
-        at_stage = self._results[split].setdefault(stage, {})
-        at_stage.update({result.config.id: result.without_arrays() for result in report.results})
+            self._add(split, job.stage, done)
+            self._add(split, CUT_SHORT, [result for result in report.results if result.config.id in report.unfinished])
+            trained = (split, number, len(report.results), report.worker, report.started, report.seconds)
+            database.execute("INSERT INTO packs VALUES (?, ?, ?, ?, ?, ?)", trained)
+            self.states.forget(split, number, (result.config.id for result in done))
+            self.states.write(split, number, cut_short)
+            self.states.write(split, number + 1, paused)
+
+    def adopt(self, split: int, results: Sequence[TrialResult]) -> None:
+        """Take results from another run."""
+        with self.database:
+            self._add(split, REUSED, results)
+
+    def note_times_scored(self, times: int) -> None:
+        with self.database as database:
+            database.execute("INSERT INTO scored_before VALUES (?)", (times,))
+
+    def times_scored(self) -> int:
+        """How often the runs that this one reuses had scored the held-out rows."""
+        return int(self.database.execute("SELECT coalesce(max(times), 0) FROM scored_before").fetchone()[0])
+
+    def states_of(self, job: Job) -> dict[str, bytes]:
+        ids = (training.id for pack in job.packs for training in pack.trainings)
+        return self.states.read(job.split, _stage_number(job.stage), ids)
+
+    def keep_states_for(self, split: int, stage: Stage, ids: Collection[str]) -> None:
+        """Forget the states of the trainings that did not reach this stage."""
+        with self.database:
+            self.states.keep_only(split, _stage_number(stage), ids)
+
+    def compact(self) -> None:
+        """Once the search is complete, free the room that its states and overtaken leaders took."""
+        with self.database:
+            for split in self._results:
+                self.states.forget_split(split)
+        self.database.execute("VACUUM")
+
+    def note_progress(self, seconds: float, score: float) -> None:
+        with self.database as database:
+            database.execute("INSERT INTO progress VALUES (?, ?)", (seconds, score))
+
+    def progress(self) -> list[tuple[float, float]]:
+        """The seconds of searching at which the best complete score changed, or a run ended, each with that score."""
+        return self.database.execute("SELECT seconds, score FROM progress ORDER BY rowid").fetchall()
 
     def _offer_as_leader(self, split: int, result: TrialResult) -> None:
         """The same leaders remain, in whatever order the results arrive."""
@@ -157,6 +209,7 @@ class Ledger:
             if not keep_results:
                 for table in ("results", "leaders", "packs"):
                     database.execute(f"DELETE FROM {table} WHERE split = ?", (split,))
+                self.states.forget_split(split)
                 self._results[split].clear()
                 self._leaders[split].clear()
             database.execute("INSERT OR REPLACE INTO fingerprints VALUES (?, ?)", (split, fingerprint))

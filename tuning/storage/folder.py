@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,13 +71,14 @@ class RunRecord:
         content = {"format_version": FORMAT_VERSION, "identity": self.identity, "study": self.study}
         write_json(folder / RUN_FILE, content)
 
-    def differences_from(self, saved: RunRecord) -> list[str]:
+    def differences_from(self, saved: RunRecord, ignoring: Collection[str] = ()) -> list[str]:
         """There are none between two runs that were asked for alike, or that were resolved alike."""
         if self.identity is not None and self.identity == saved.identity:
             return []
         if saved.identity is None:  # Format 1 asked no questions. This answer to one changes no result.
             saved = RunRecord(None, {**saved.study, "not_leaks": self.study["not_leaks"]})
-        return list(_differences(saved.study, self.study, self.defaults))
+        theirs = {**saved.study, **{key: self.study[key] for key in ignoring}}
+        return list(_differences(theirs, dict(self.study), self.defaults))
 
 
 def run_folder(path: str | os.PathLike[str]) -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_serializer, model_validator
 
@@ -61,6 +61,24 @@ class FamilyBest(Record):
         return {**self.scores, "id": self.id, "params": self.params}
 
 
+class Edge(Record):
+    """A family's best value of one key, at the edge of what was searched."""
+
+    family: str
+    key: str
+    best: float
+    limit: float
+    side: Literal["lowest", "highest"]
+
+    @property
+    def advice(self) -> str:
+        beyond = "lower" if self.side == "lowest" else "higher"
+        return (
+            f"The best {self.family} has {self.key} {self.best:g}, and the {self.side} searched was {self.limit:g}. "
+            f"A {beyond} one may be better."
+        )
+
+
 class SearchCounts(Record):
     configurations: int
     complete: int
@@ -72,6 +90,9 @@ class SearchCounts(Record):
     epochs_in_grid: int
     packs_by_worker: dict[str, int]
     training_seconds: float
+    reused: int = 0
+    """The configurations whose results came from another run."""
+    edges: list[Edge] = []
 
 
 class Summary(Record):
@@ -87,6 +108,8 @@ class Summary(Record):
     validation: str
     metric: str
     test_rows: int
+    scored_before: int = 0
+    """How often the held-out rows had been scored, by the runs that this one reused."""
     test: Scores
     intervals: dict[str, Interval]
     baseline: Scores = Field(alias="majority_baseline")
@@ -184,6 +207,8 @@ class HeldOutDetails(Record):
     subgroups: dict[str, list[Subgroup]]
     learning: dict[str, list[list[Score]]]
     """By family, the learning curve of its best configuration."""
+    progress: list[tuple[float, Score]] = []
+    """The best selection score after so many seconds of searching."""
 
 
 class Details(Record):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -17,26 +17,45 @@ from ...datasets.wording import suggestion
 from ...models.families import FAMILIES
 from ...models.families.hyperparameters import Axes, Hyperparameter
 from ...models.families.own_module import OwnModule
+from .ray_spaces import as_an_axis
 
 Grid = dict[str, Axes]
 """By family, the values of each hyperparameter."""
 
 
 class Range(Settings):
-    """So many values from one bound to the other, evenly or on a log scale."""
+    """Every value from one bound to the other or, with a `count`, so many that are evenly spaced."""
 
-    min: float
-    max: float
-    count: Annotated[int, Field(ge=2, le=1_000_000)]
+    min: int | float
+    max: int | float
+    count: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     log: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.min, int) and isinstance(self.max, int)
+
     def values(self, *, whole_numbers: bool) -> list[Any]:
+        """Without a `count`, these are its two ends."""
         if self.min >= self.max or (self.log and self.min <= 0):
             raise InputError("a range needs min below max and, on a log scale, above 0")
         spaced = np.geomspace if self.log else np.linspace
-        points = spaced(self.min, self.max, self.count).tolist()
+        points = spaced(self.min, self.max, self.count or 2).tolist()
         # Eight digits, so that 0.01 is not 0.010000000000000002 in an id or a report.
         return [round(point) if whole_numbers else float(f"{point:.8g}") for point in points]
+
+
+def _is_a_range(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"min", "max", "log"}
+
+
+def range_in(values: Sequence[Any]) -> Range | None:
+    """An axis that is continuous holds its range as its only value."""
+    return Range.model_construct(**values[0]) if len(values) == 1 and _is_a_range(values[0]) else None
+
+
+def continuous_axes(grids: Iterable[Grid]) -> list[str]:
+    return [f"{name}.{key}" for grid in grids for name, axes in grid.items() for key in axes if range_in(axes[key])]
 
 
 @functools.cache
@@ -66,10 +85,18 @@ def _as_typed(value: Any) -> Any:
 
 
 def _values_of(given: Any, rule: Hyperparameter | None) -> list[Any]:
+    if isinstance(given, list) and len(given) == 1 and _is_a_range(given[0]):
+        (given,) = given  # A saved study has it so.
+    span = None
     if isinstance(given, dict):
+        span = Range(**given)
         whole_bounds = all(isinstance(_as_typed(given.get(bound)), int) for bound in ("min", "max"))
-        given = Range(**given).values(whole_numbers=rule.kind is not float if rule else whole_bounds)
+        given = span.values(whole_numbers=rule.kind is not float if rule else whole_bounds)
     values = _validator(rule).validate_python(as_list(given)) if rule else _as_typed(as_list(given))
+    if span and span.count is None:
+        if rule and (rule.choices or rule.kind is str):
+            raise InputError("give a list of its values, or a range with a `count`")
+        return [{"min": values[0], "max": values[1], "log": span.log}] if values[0] < values[1] else values[:1]
     if not values:
         raise InputError("it has no values")
     return list({repr(value): value for value in values}.values())
@@ -96,7 +123,10 @@ def by_family(given: Any, where: str) -> dict[str, Mapping[str, Any]]:
     for name, axes in given.items():
         if axes and not isinstance(axes, dict):
             raise InputError(f"{where}.{name}: give its hyperparameters, as in `{name}: {{epochs: [20, 50]}}`.")
-    return {name: axes or {} for name, axes in given.items()}
+    return {
+        name: {key: as_an_axis(axis, f"{where}.{name}.{key}") for key, axis in (axes or {}).items()}
+        for name, axes in given.items()
+    }
 
 
 def checked_grid(given: Mapping[str, Mapping[str, Any]], where: str, own_modules: Collection[str] = ()) -> Grid:

@@ -39,12 +39,17 @@ def run_record(stated: Study, plan: SearchPlan, dataset: Dataset) -> RunRecord:
     )
 
 
-def search_fingerprint(plan: SearchPlan, problem: Problem) -> str:
-    """A hash of all that one split's results rest on. Results under another hash must never be mixed with them."""
-    settings = _with_module_contents(plan.study.model_dump(mode="json", include=set(SEARCH_KEYS)), plan)
+def data_fingerprint(problem: Problem) -> str:
+    """A hash of what one split's trainings are given."""
     shape = problem.shape
-    described = [settings, problem.task.saved(), shape.width, shape.folds, shape.steps]
+    described = [problem.task.saved(), shape.width, shape.folds, shape.steps, problem.seed]
     fingerprint = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
     for array in (problem.x, problem.y, problem.fold, problem.trainable):
         fingerprint.update(np.ascontiguousarray(array).data)
     return fingerprint.hexdigest()
+
+
+def search_fingerprint(plan: SearchPlan, problem: Problem) -> str:
+    """That hash, and then one of the search. Results under another fingerprint must never be mixed with these."""
+    settings = _with_module_contents(plan.study.model_dump(mode="json", include=set(SEARCH_KEYS)), plan)
+    return f"{data_fingerprint(problem)}-{digest(json.dumps(settings, sort_keys=True))}"

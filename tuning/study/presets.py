@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,6 +74,15 @@ def _grid_within(budget: float, family: Family, task: Task, shape: Shape) -> Axe
     return family.cheapened(axes, affordable_share) if affordable_share < 1 else axes
 
 
+def _space_around_the_ladder(family: Family, task: Task, shape: Shape) -> Axes:
+    """For a search that draws its points: the top of the ladder, with a range in place of each list of fractions."""
+    axes = _grid_within(math.inf, family, task, shape)
+    for key, values in axes.items():
+        if len(values) > 1 and family.hyperparameters[key].kind is float:
+            axes[key] = [{"min": min(values), "max": max(values), "log": min(values) > 0}]
+    return axes
+
+
 def _paper_grids(study: Study) -> tuple[list[Grid], Grid]:
     """The paper's two phases, and the settings that it chose, for the families that the study names or else for all."""
     first = {name: chosen | PAPER_FIRST_PHASE for name, chosen in PAPER_CHOICES.items()} | PAPER_TREES
@@ -105,6 +115,8 @@ def with_whole_grids(study: Study, task: Task, families: Mapping[str, Family], s
     def whole(family: Family, axes: Axes) -> Axes:
         if axes or not family.preset_share:
             return family.with_defaults(axes, task)
+        if study.search != "grid":
+            return _space_around_the_ladder(family, task, shape)
         return _grid_within(BUDGETS[study.preset] / splits * family.preset_share, family, task, shape)
 
     return study.changed(

@@ -15,11 +15,12 @@ from ...datasets.files.locate import existing, is_remote
 from ...datasets.settings import TableSettings, explain
 from ...datasets.wording import suggestion
 from ...models.tasks import TASKS
-from .axes import Grid, by_family, checked_grid
+from .axes import Grid, by_family, checked_grid, continuous_axes
 from .own_modules import module_references, with_references
 from .yaml_text import parse_yaml
 
 FILE_KEYS = ("data", "test")
+USUAL_SAMPLE = 64
 
 
 class Study(TableSettings):
@@ -91,6 +92,22 @@ def _settings_in(data: object) -> dict[str, Any]:
     return _with_absolute_paths(written, path.parent)
 
 
+def _with_a_budget(study: Study) -> Study:
+    """A continuous range has no end of points, so it implies a search that draws so many of them."""
+    if ranges := continuous_axes([study.always]):
+        raise InputError(f"always.{ranges[0]}: give a list of values, or a range with a `count`.")
+    ranges = continuous_axes(study.grids)
+    if ranges and "search" not in study.model_fields_set:
+        study = study.changed(search="random")
+    if ranges and study.search == "grid":
+        raise InputError(
+            f"{ranges[0]}: a grid cannot try every value of a range. Give the range a `count`, or state "
+            "`search: random` or `search: bayes`."
+        )
+    draws = ranges or study.search in ("random", "bayes")
+    return study.changed(sample=USUAL_SAMPLE) if draws and study.sample is None else study
+
+
 def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     """`data` is a study file, a table's path, or anything else for a table that has no path."""
     settings = _settings_in(data) | _with_absolute_paths(overrides, Path.cwd())
@@ -111,4 +128,4 @@ def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     study.check_outcome_keys()
     if study.time and study.rows:
         raise InputError("Give `time:` or `rows: all`, not both.")
-    return study
+    return _with_a_budget(study)

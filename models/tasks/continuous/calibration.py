@@ -15,6 +15,8 @@ import numpy as np
 from ....datasets.arrays import Array
 
 COVERAGE = 0.9
+SHARE_AT_AN_END = 0.02
+FEWEST_AT_AN_END = 8
 SLOPE_PENALTY = 4.0  # How firmly the slope is held to 1. This matters only with a few dozen rows.
 SLOPE_BOUNDS = (0.25, 4.0)
 NARROWEST_SCALE = 0.3  # No patient's errors are taken to be smaller than this share of the usual error.
@@ -29,7 +31,8 @@ class ContinuousCalibration:
     intercept: float
     slope: float
     floor: float | None
-    """No number is put below this. It is 0 for an outcome that was never negative."""
+    ceiling: float | None
+    """No number is put beyond these two, which are the ends of the outcome's scale if it has any."""
     usual_error: float = 0.0
     error_trend: float = 0.0
     """The size of a patient's error is expected to be the usual one, plus this times the blend's output."""
@@ -37,11 +40,11 @@ class ContinuousCalibration:
     above: float = 0.0
     """The ends of the interval, in such expected errors from the prediction."""
 
-    def _floored(self, values: Array) -> Array:
-        return values if self.floor is None else np.maximum(values, self.floor)
+    def _bounded(self, values: Array) -> Array:
+        return np.clip(values, self.floor, self.ceiling)
 
     def predictions(self, outputs: Array) -> Array:
-        return self._floored(self.intercept + self.slope * outputs)
+        return self._bounded(self.intercept + self.slope * outputs)
 
     def expected_errors(self, outputs: Array) -> Array:
         errors: Array = np.maximum(self.usual_error + self.error_trend * outputs, NARROWEST_SCALE * self.usual_error)
@@ -49,7 +52,7 @@ class ContinuousCalibration:
 
     def apply(self, p: Array) -> Array:
         outputs = p[:, :1].astype(float)
-        return self._floored(self.predictions(outputs) + self.expected_errors(outputs) * [0, self.below, self.above])
+        return self._bounded(self.predictions(outputs) + self.expected_errors(outputs) * [0, self.below, self.above])
 
     def decide(self, p: Array) -> Array:
         return p[:, 0]
@@ -83,12 +86,21 @@ def with_interval(calibration: ContinuousCalibration, y: Array, outputs: Array) 
     return calibration
 
 
+def _ends_of_the_scale(y: Array) -> tuple[float | None, float | None]:
+    """An end shows by the patients who are heaped up there. An outcome that was never negative ends at 0 at least."""
+    floor, ceiling = (
+        float(end) if (y == end).sum() >= max(FEWEST_AT_AN_END, SHARE_AT_AN_END * len(y)) else None
+        for end in (y.min(), y.max())
+    )
+    return 0.0 if floor is None and y.min() >= 0 else floor, ceiling
+
+
 def fit_calibration(y: Array, outputs: Array, spread: float, honest_share: float) -> ContinuousCalibration:
     """`outputs` are the blend's out-of-fold predictions, in units of the outcome's `spread`."""
     centred = outputs - outputs.mean()
     slope = (centred @ (y / spread - y.mean() / spread) + SLOPE_PENALTY) / (centred @ centred + SLOPE_PENALTY)
     slope = spread * float(np.clip(slope * honest_share, *SLOPE_BOUNDS))
-    line = ContinuousCalibration(float(y.mean() - slope * outputs.mean()), slope, 0.0 if y.min() >= 0 else None)
+    line = ContinuousCalibration(float(y.mean() - slope * outputs.mean()), slope, *_ends_of_the_scale(y))
     if honest_share == 1:
         return with_interval(line, y, outputs)
     # Only part of the seeming skill is real. The residuals are taken as if the rest had been noise.

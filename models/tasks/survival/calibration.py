@@ -8,13 +8,23 @@ from typing import Any
 import numpy as np
 
 from ....datasets.arrays import Array
+from ....datasets.incidence import cut_at
 from .hazards import Intervals, hazards_from_odds, log_losses, log_odds_of, risks_of
 
-# How firmly calibration is held to changing nothing. This matters only with a few dozen events.
-SLOPE_PENALTY = 4.0
+# How firmly calibration is held to changing nothing. One fold's model is noisier than the mean of all folds that is
+# shipped, so out-of-fold predictions ask for too low a slope. Only some hundreds of events should overrule 1.
+SLOPE_PENALTY = 60.0
 SHIFT_PENALTY = 1.0
+LARGEST_DEPARTURE = 6  # Or a few patients with a hazard of almost 1 would set the slope.
 SLOPE_BOUNDS = (0.25, 4.0)
 MOST_ROWS = 100_000  # A few dozen terms are settled long before this.
+
+
+def _departures(p: Array, intervals: Intervals) -> Array:
+    """How far each patient's log odds (rows, C, K) lie from the usual ones."""
+    departures = log_odds_of(intervals.hazards_in(p)) - np.array(intervals.usual_log_odds)
+    clipped: Array = departures.clip(-LARGEST_DEPARTURE, LARGEST_DEPARTURE)
+    return clipped
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class HazardCalibration:
 
     def apply(self, p: Array) -> Array:
         usual = np.array(self.intervals.usual_log_odds)
-        departures = log_odds_of(self.intervals.hazards_in(p)) - usual
+        departures = _departures(p, self.intervals)
         hazards = hazards_from_odds(usual + np.array(self.slopes)[:, None] * departures + np.array(self.shifts))
         at_horizons = [self.intervals.edges.index(horizon) for horizon in self.horizons]
         return risks_of(hazards)[:, :, at_horizons].reshape(len(p), -1)
@@ -47,14 +57,14 @@ class HazardCalibration:
 def fit_calibration(
     y: Array, p: Array, intervals: Intervals, horizons: list[float], honest_share: float
 ) -> HazardCalibration:
-    """Fit the slopes and the shifts by penalised likelihood."""
+    """Fit the slopes and the shifts by penalised likelihood, on the follow-up until the last horizon."""
     from scipy.optimize import minimize
 
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-    table = intervals.life_table(y[rows])
+    table = intervals.life_table(cut_at(y[rows], max(horizons)))
     causes = intervals.causes
     usual = np.array(intervals.usual_log_odds)
-    departures = log_odds_of(intervals.hazards_in(p[rows])) - usual
+    departures = _departures(p[rows], intervals)
     # In all three of these, the slopes come first and the shifts follow.
     unchanged = np.append(np.ones(causes), np.zeros(usual.size))
     penalties = np.append(np.full(causes, SLOPE_PENALTY), np.full(usual.size, SHIFT_PENALTY))

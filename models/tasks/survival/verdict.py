@@ -51,7 +51,10 @@ def warnings(
     having = f"the event by {plain_number(first)}"
     yield from on_few_events(events_by(development, first), events_by(held_out, first), predictors, having)
     for horizon in horizons:
-        if (followed := int(followed_through(held_out, horizon).sum())) < FEWEST_FOLLOWED:
+        followed = int(followed_through(held_out, horizon).sum())
+        if not followed:
+            yield f"No held-out patient was followed to the horizon {plain_number(horizon)}, so it has no scores."
+        elif followed < FEWEST_FOLLOWED:
             yield (
                 f"The horizon {plain_number(horizon)} has only {counted(followed, 'held-out patient')} still followed "
                 "and free of any event, so the scores there are unsteady. An earlier horizon has more."

@@ -39,7 +39,7 @@ def test_a_number_as_users_write_it(tmp_path):
     np.testing.assert_array_equal(target_of(path).values, TABLE.outcome.drop(3))
 
 
-@pytest.mark.parametrize("code", [-99, 999])
+@pytest.mark.parametrize("code", [-1, -9, -99, 999, 12000])
 def test_a_code_for_a_gap_is_a_question(code):
     table = TABLE.assign(outcome=TABLE.outcome.mask(TABLE.index == 7, code))
     (question,) = questions_about(table)
@@ -80,8 +80,15 @@ def test_what_was_worked_out_from_the_outcome_is_a_leak(leak):
     assert question.asks == "Would 'x' be known at the time of prediction?"
 
 
+def test_two_codes_and_a_word_are_asked_about():
+    table = TABLE.assign(outcome=[998, 999, "BLQ", *TABLE.outcome[3:]])
+    word, codes = questions_about(table)
+    assert ("'BLQ'" in word.asks, "998 or 999" in codes.asks) == (True, True)
+    assert len(target_of(table, missing={"outcome": ["BLQ", 998, 999]}).values) == len(TABLE) - 3
+
+
 def test_a_strong_baseline_value_is_no_leak():
-    baseline = TABLE.outcome + np.random.default_rng(0).normal(0, 7, len(TABLE))
+    baseline = TABLE.outcome + np.random.default_rng(5).normal(0, 7, len(TABLE))
     assert baseline.corr(TABLE.outcome) > 0.87
     assert not questions_about(TABLE.assign(baseline=baseline))
 
@@ -103,7 +110,7 @@ def test_bands_follow_the_order_and_keep_ties_together(seed):
 
 
 def test_missing_care_ranks_columns_by_a_number():
-    x = TABLE[["weight", "age"]].assign(noise=np.random.default_rng(0).normal(size=len(TABLE)))
+    x = TABLE[["weight", "age"]].assign(noise=np.random.default_rng(5).normal(size=len(TABLE)))
     assert list(MissingCare("importance", top=1).fit(x, TABLE.outcome).transform(x)) == ["age"]
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from followed import FOLLOWED, followed_patients
 from support import answered, cohort_of, questions_about, real, written
@@ -26,7 +27,8 @@ def as_read(table):
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("No", "Yes"), ("Alive", "Dead"), (False, True), ("censored", "relapse"),
-                                    ("0:LIVING", "1:DECEASED"), ("N", "Y")])  # fmt: skip
+                                    ("0:LIVING", "1:DECEASED"), ("N", "Y"),
+                                    ("Alive at last contact", "Died of cancer")])  # fmt: skip
 def test_a_status_that_says_what_it_means(labels):
     np.testing.assert_array_equal(outcome_of(labelled(TWO, *labels)), as_read(TWO))
 
@@ -49,6 +51,8 @@ def test_any_other_label_competes():
         (TWO, "alive", (1, 0), {}),
         (TABLE, "outcome", ("alive", "relapse", "dead"), {}),
         (TABLE, "outcome", (2, 1, 3), {}),
+        (TWO, "event_free", (1, 0), {}),
+        (TWO, "outcome", ("Functioning", "Graft failure"), {}),
     ],
 )
 def test_a_status_that_can_be_read_in_several_ways_is_a_question(table, name, labels, stated):
@@ -58,9 +62,33 @@ def test_a_status_that_can_be_read_in_several_ways_is_a_question(table, name, la
     assert sum(np.array_equal(reading, as_read(table)) for reading in readings) == 1
 
 
-def test_being_lost_is_not_taken_to_compete():
-    coded = labelled(TABLE, "alive", "dead", "lost to follow-up")
-    (question,) = questions_about(coded, **FOLLOWED)
+def test_the_codes_under_labels_do_not_turn_a_status_round(tmp_path):
+    for labels, questions in (({0: "Died of cancer", 1: "Alive at last contact"}, 0), ({0: "Failed", 1: "Working"}, 1)):
+        pyreadstat.write_sav(
+            TWO.assign(outcome=1 - TWO.outcome), tmp_path / "t.sav", variable_value_labels={"outcome": labels}
+        )
+        cohort = cohort_of(tmp_path / "t.sav", target="outcome", **FOLLOWED)
+        assert (cohort.rows.target.endings.event, len(cohort.questions)) == (labels[0], questions)
+
+
+def test_a_far_commoner_second_code_may_be_the_event():
+    table = TWO.assign(outcome=np.where(TWO.index % 8 == 0, 1, 2) * TWO.outcome)
+    (question,) = questions_about(table, **FOLLOWED)
+    assert (outcome_of(table, **question.answers[-1].settings)[:, 1] == TWO.outcome).all()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("alive", "dead", "lost to follow-up"),
+        ("Alive", "Dead", "Emigrated"),
+        ("NED", "Dead", "Alive with disease"),
+        (0, 1, -1),
+    ],
+)
+def test_being_lost_is_not_taken_to_compete(labels):
+    coded = labelled(TABLE, *labels)
+    (question,) = questions_about(coded, **FOLLOWED, positive=labels[1])
     assert (outcome_of(coded, **question.answers[0].settings)[:, 1] == TABLE.outcome % 2).all()
 
 
@@ -91,6 +119,21 @@ def test_two_dates_give_the_duration_in_days(form, tmp_path):
         cohort_of(path, target="outcome", duration="seen", horizon=730)
 
 
+@pytest.mark.parametrize("placeholder", ["2099-12-31", "9999-12-31"])
+def test_a_placeholder_date_is_refused(placeholder):
+    end = (pd.Timestamp("2020-01-01") + pd.to_timedelta(TWO.days, "D")).dt.strftime("%Y-%m-%d")
+    table = TWO.assign(entered="2020-01-01", seen=end.where(TWO.outcome == 1, placeholder))
+    with pytest.raises(InputError, match="over 20 years longer than all the others"):
+        outcome_of(table, duration=["entered", "seen"])
+
+
+def test_another_outcomes_status_is_asked_about_with_its_time():
+    relapse_at = np.random.default_rng(5).exponential(700, len(TWO)).round()
+    table = TWO.assign(relapse=(relapse_at < TWO.days) * 1, t2=np.minimum(relapse_at, TWO.days))
+    (question,) = questions_about(table, **FOLLOWED, drop="t2")
+    assert "status that goes with the follow-up time 't2'" in question.seen
+
+
 def test_the_age_at_entry_stays_a_predictor():
     table = TWO.drop(columns="days").assign(last_age=TWO.age + TWO.days / 100)
     dataset = answered(table, {"duration": ["age", "last_age"], "horizon": 7.3})
@@ -99,7 +142,7 @@ def test_the_age_at_entry_stays_a_predictor():
 
 
 def with_days(value, rows=(4, 9)):
-    return TWO.assign(days=TWO.days.mask(TWO.index.isin(rows), value))
+    return TWO.assign(days=TWO.days.astype(object).mask(TWO.index.isin(rows), value))
 
 
 def test_a_duration_of_zero_is_data():
@@ -111,7 +154,11 @@ def test_a_duration_of_zero_is_data():
     [
         (with_days(-3), {}, "In 2 rows, the duration 'days' is negative, as with -3 in row 5"),
         (with_days(np.nan), {}, "duration 'days' empty in 2 rows(?s:.*)rows 5, 10"),
-        (with_days(99999), {}, "does 99999 mean that the value is not known"),
+        (with_days(99999), {}, "is 99999 a code for a gap"),
+        (with_days("1220+"), {}, "does '1220\\+' mean that the value is not known"),
+        (TWO.assign(days=TWO.days * TWO.outcome), {}, "censored patients, the duration 'days' is empty or 0"),
+        (TWO.assign(days=TWO.days.where(TWO.outcome == 1)), {"unlabelled": "<empty>"}, "is empty or 0"),
+        (TWO.assign(outcome=np.where(TWO.index < 3, None, "1")), {}, "Why do 3 of 400 rows"),
         (TWO.assign(days=np.nan), {}, "'days' is empty"),
         (TWO, {"horizon": [365, 5000]}, "the horizon 5000 is past their follow-up, which ends at 16"),
         (TWO, {"horizon": 0.5}, "no events by the horizon 0.5"),
@@ -146,6 +193,8 @@ def test_a_test_file_is_held_to_the_same():
         answered(TWO, FOLLOWED, test.assign(days=test.days - 20))
     with pytest.raises(OpenQuestions, match="In the test file.*empty in 1 row"):
         answered(TWO, FOLLOWED, test.assign(days=test.days.mask(test.index == 3)))
+    in_weeks = answered(TWO, FOLLOWED | {"horizon": 100}, test.assign(days=test.days / 7))
+    assert "Check that it has the same unit" in in_weeks.notes[-1]
     with pytest.raises(InputError, match="past their follow-up"):
         answered(TWO, FOLLOWED, test.assign(days=test.days.clip(upper=600)))
 
@@ -192,7 +241,7 @@ def test_a_long_export_with_its_two_dates_on_different_forms():
 
 def test_missing_care_ranks_columns_by_a_time_to_an_event():
     table = followed_patients(1500)
-    x = table[["weight", "age"]].assign(noise=np.random.default_rng(0).normal(size=len(table)))
+    x = table[["weight", "age"]].assign(noise=np.random.default_rng(5).normal(size=len(table)))
     as_records = table[["outcome", "days"]].astype({"outcome": bool}).to_records(index=False)
     for y in (as_records, table[["days", "outcome"]], table[["outcome", "days"]]):
         assert list(MissingCare("importance", top=1).fit(x, y).transform(x)) == ["age"]

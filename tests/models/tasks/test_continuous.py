@@ -70,6 +70,13 @@ def test_intervals_cover_new_patients_at_low_and_high_predictions(shape):
     assert (p.min() >= 0) == (shape != "even")
 
 
+def test_nothing_is_predicted_beyond_the_end_of_a_scale():
+    random = np.random.default_rng(0)
+    outputs = random.normal(size=(1000, 1))
+    y = np.minimum(85 + 15 * outputs[:, 0] + 5 * random.normal(size=1000), 100)
+    assert Continuous().fitted_to(y).calibrate(y, outputs).apply(outputs).max() == 100
+
+
 def test_a_blend_prefers_errors_that_cancel():
     random = np.random.default_rng(0)
     y, error = random.normal(size=(2, 4000))

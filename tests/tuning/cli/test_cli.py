@@ -106,7 +106,7 @@ def test_inspect_needs_no_ray_and_writes_a_study_that_runs(tmp_path):
 
 def test_a_dry_run_trains_and_writes_nothing(tmp_path):
     done = caretune("run", write_study(tmp_path, patients(), HALVED), "--dry-run", cwd=tmp_path, env=IMPORTS)
-    assert re.search(r"66 configurations a split, in \d+ packs and 2 rungs. Estimated time", done.stdout)
+    assert re.search(r"66 configurations a split, in \d+ packs and 5 rungs. Estimated time", done.stdout)
     assert not loaded(done, "torch")
     assert not (tmp_path / "runs").exists()
 

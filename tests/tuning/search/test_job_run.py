@@ -51,5 +51,5 @@ def test_a_fault_is_retried_then_recorded(monkeypatch, faults, status):
 def test_a_pack_past_the_deadline_sends_what_it_has(monkeypatch):
     _, report = run_pack(monkeypatch, len, time.time() - 1)
     assert report.finished
-    assert report.cut_short
+    assert report.unfinished == {result.config.id for result in report.results} == report.states.keys()
     assert report.results[0].weights

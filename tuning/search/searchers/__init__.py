@@ -6,10 +6,13 @@ from ....datasets.errors import InputError
 from ....datasets.wording import suggestion
 from ...study.plan import SearchPlan
 from .base import Searcher
+from .bayes import BayesSearcher
 from .grid import GridSearcher
 
 SEARCHERS: dict[str, type[Searcher]] = {
     "grid": GridSearcher,
+    "random": GridSearcher,
+    "bayes": BayesSearcher,
 }
 
 

@@ -19,6 +19,8 @@ class Round:
     stage: Stage
     """Their results are kept under this. Each round has a later stage than the one before."""
     trainings: list[Training]
+    keeps_states: bool = False
+    """Whether the next rung goes on from where these trainings stop."""
 
     @property
     def configs(self) -> list[Config]:
