@@ -13,6 +13,8 @@ import ray
 from ray import tune
 
 from ...models.problem import Problem
+from ...models.tasks.base import Ranking
+from ...models.trials import TrialResult
 from ..search.job_run import JobRun
 from ..search.jobs import Job, TrialOptions
 
@@ -47,6 +49,12 @@ def _device(job: Job) -> str:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def sort_key(result: TrialResult, ranking: Ranking) -> float:
+    """What Ray's schedulers judge a trial by: where its loss is heading, unless the study ranks by another metric."""
+    by_outlook = result.status == "pruned" and ranking.metric == ranking.tie_breaker
+    return min(result.outlook if by_outlook else ranking.metric.sort_key(result.scores), WORST_SORT_KEY)
 
 
 class Parcel(Generic[T]):
@@ -95,5 +103,5 @@ class JobTrial(tune.Trainable):
         return {
             REPORT: Parcel(report),
             EPOCH: best.epochs_trained if best else 0,
-            SORT_KEY: min(options.ranking.metric.sort_key(best.scores if best else {}), WORST_SORT_KEY),
+            SORT_KEY: sort_key(best, options.ranking) if best else WORST_SORT_KEY,
         }

@@ -24,7 +24,7 @@ class Rung(NamedTuple):
     """The share of the trainings that go on from it."""
 
 
-RUNGS = (Rung(8 / 60, 0.6), Rung(14 / 60, 0.55), Rung(22 / 60, 0.5), Rung(34 / 60, 0.45), Rung(1.0, 0.0))
+RUNGS = (Rung(4 / 60, 0.7), Rung(8 / 60, 0.65), Rung(16 / 60, 0.6), Rung(30 / 60, 0.55), Rung(1.0, 0.0))
 ONE_RUNG = RUNGS[-1:]
 FEWEST_EPOCHS = 3  # Before this, a score says little but how large the learning rate is.
 SECONDS_WORTH_RUNGS = 2  # Less training than this is over before the rungs could save any of it.
