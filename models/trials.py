@@ -36,12 +36,19 @@ class Config(NamedTuple):
     params: Params
     id: str
     training_id: str
-    """Configurations that differ only in `epochs` have the same one, and are trained once."""
+    """Configurations that differ only in `epochs` have the same one, and are trained once.
+
+    Under a cosine schedule they do not, as the epochs then set the pace of the whole training.
+    """
 
     @classmethod
     def of(cls, family: str, params: Params) -> Config:
-        all_but_epochs = sorted(item for item in params.items() if item[0] != "epochs")
-        training_id = digest((family, all_but_epochs))
+        shaping = dict(params)
+        if params.get("schedule") != "cosine":
+            shaping.pop("epochs", None)
+        if params.get("schedule") == "constant":
+            del shaping["schedule"]  # Format 1 had no such key, and its ids must stay as they are.
+        training_id = digest((family, sorted(shaping.items())))
         config_id = f"{family}-{digest((training_id, params.get('epochs')))}"
         return cls(family, params, config_id, training_id)
 

@@ -15,6 +15,7 @@ from .rows import Rows
 
 SHIPPED = 0  # The position of the split whose model is shipped.
 ENOUGH_EVENTS = 50  # With fewer of the rarest class in a holdout, its scores are mostly luck.
+ROWS_TO_SPARE = 10_000  # With fewer, a model is the worse for the rows that a holdout keeps from it.
 SAMPLE_ROWS = 5000
 FEWEST_SAMPLED_OF_A_STRATUM = 100
 
@@ -71,7 +72,8 @@ def choose_validation(rows: Rows, settings: TableSettings, *, external: bool) ->
     if settings.validation != "auto":
         return settings.validation
     rarest = pd.Series(rows.patients).groupby(rows.target.strata).nunique().min()
-    return "nested" if rarest * settings.test_size < ENOUGH_EVENTS else "holdout"
+    can_spare_a_holdout = len(rows) > ROWS_TO_SPARE and rarest * settings.test_size >= ENOUGH_EVENTS
+    return "holdout" if can_spare_a_holdout else "nested"
 
 
 def _testing(rows: Rows, test: Array) -> _Sides:

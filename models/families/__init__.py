@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .additive import Additive
 from .base import Family, PredictByFold
 from .boosting import Boosting
 from .by_fold import FoldByFoldFamily
@@ -34,3 +35,4 @@ register_family(Logistic())
 register_family(Linear())
 register_family(Cox())
 register_family(Boosting())
+register_family(Additive())

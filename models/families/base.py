@@ -68,6 +68,10 @@ class Family(ABC):
         """One spelling for points that train alike, or None for a point that cannot be built. It may edit `params`."""
         return params
 
+    def suits(self, shape: Shape) -> bool:
+        """Whether a preset should search it on a table of this size."""
+        return True
+
     def ladder(self, shape: Shape) -> Ladder:
         """The grids that a preset climbs through, as far as its budget goes. The most useful step comes first."""
         return [{}]

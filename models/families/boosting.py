@@ -16,7 +16,7 @@ from ..stopping import Monitor
 from ..tasks import TASKS
 from ..tasks.base import Task
 from ..trials import Config, CurvePoint, Training, TrialResult, Weights
-from .base import Ladder, PredictByFold, likely_epochs
+from .base import Ladder, PredictByFold
 from .by_fold import FoldByFoldFamily
 from .hyperparameters import Axes, count, fraction, non_negative, optional_count, positive
 from .logistic import logit_count, probabilities_of
@@ -28,9 +28,9 @@ BINS = 63  # A quarter of scikit-learn's default, as the bins are most of a smal
 FEWEST_ROUNDS = 20
 HIGHEST_PRESET_RATE = 0.3
 # Fitted to timings: what one level of a tree costs, and what each column and each cell add to that.
-LEVEL_SECONDS = 1.5e-4
-COLUMN_SECONDS = 3e-6
-CELL_SECONDS = 4e-10
+LEVEL_SECONDS = 8e-5
+COLUMN_SECONDS = 1.6e-6
+CELL_SECONDS = 2.5e-10
 WEIGHTED_CELL_SECONDS = 3e-9  # What a round adds for each cell where rows have weights, as rates do.
 
 
@@ -67,11 +67,10 @@ class Boosting(FoldByFoldFamily):
     }
     outcomes = tuple(TASKS)
     preset_share = 0.25
-    usual_blend_share = 2.0
 
     def ladder(self, shape: Shape) -> Ladder:
         return [
-            {"max_depth": 5, "max_features": 0.15, "min_samples_leaf": 5, "learning_rate": 0.15, "epochs": 60},
+            {"max_depth": 3, "max_features": 0.15, "min_samples_leaf": 5, "learning_rate": 0.15, "epochs": 60},
             {"learning_rate": 0.08, "epochs": 150},
             {"max_depth": [2, 6]},
             {"learning_rate": 0.05, "epochs": 300},
@@ -88,11 +87,11 @@ class Boosting(FoldByFoldFamily):
     def fold_seconds(self, config: Config, shape: Shape) -> float:
         depth = config.params["max_depth"]
         trees_a_round = logit_count(shape) if shape.outcome == "classes" else shape.estimators
-        trees = likely_epochs(Training(self, (config,), config.epochs)) * trees_a_round
+        trees = config.epochs * trees_a_round  # Every round is fitted, whatever the patience.
         column_seconds = COLUMN_SECONDS + CELL_SECONDS * shape.estimator_rows
         seconds = float(trees * (LEVEL_SECONDS * depth + shape.width * depth * column_seconds))
         if shape.outcome == "survival":
-            seconds += config.epochs * trees_a_round * shape.estimator_rows * shape.width * WEIGHTED_CELL_SECONDS
+            seconds += trees * shape.estimator_rows * shape.width * WEIGHTED_CELL_SECONDS
         return seconds
 
     def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:

@@ -83,7 +83,7 @@ class Cox(FoldByFoldFamily):
     outcomes = ("survival",)
     hyperparameters = {"alpha": positive(10.0)}
     preset_share = 0.05
-    usual_blend_share = 3.0
+    usual_blend_share = 1.5
 
     def ladder(self, shape: Shape) -> Ladder:
         return PENALTY_LADDER

@@ -37,7 +37,8 @@ class ExtraTrees(FoldByFoldFamily):
         "min_samples_leaf": count(3),
     }
     outcomes = tuple(TASKS)
-    preset_share = 0.25
+    preset_share = 0.2
+    usual_blend_share = 2.0
 
     def ladder(self, shape: Shape) -> Ladder:
         leaf = 1 + round(math.sqrt(shape.rows) / 15)  # A larger table can afford steadier leaves.

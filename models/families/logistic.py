@@ -38,7 +38,7 @@ class Logistic(FoldByFoldFamily):
     name = "logistic"
     hyperparameters = {"c": positive(0.1)}
     preset_share = 0.05
-    usual_blend_share = 1.5
+    usual_blend_share = 0.5
 
     def ladder(self, shape: Shape) -> Ladder:
         return [

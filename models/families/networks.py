@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 SMALL_TABLE = 2000
 MEDIUM_TABLE = 20_000
 FEWEST_PRESET_EPOCHS = 4
+MOST_SEQUENCE_EPOCHS = 20
 GATES = {"elman": 1, "gru": 3, "lstm": 4}
 # Fitted to timings.
 BASE_CALLS = 20  # Those of the head, the loss and the optimizer.
@@ -60,27 +61,36 @@ _HYPERPARAMETERS = {
 
 
 def _preset_training(rows: int) -> Params:
-    """How every preset network is trained on a table of so many rows."""
+    """How every preset network is trained on a table of so many rows.
+
+    A rate that falls to 0 leaves far less to the seed than stopping at the best epoch of a constant one does.
+    """
     if rows < SMALL_TABLE:
-        epochs = 80
+        epochs = 40
         input_dropout = 0.3
     elif rows < MEDIUM_TABLE:
-        epochs = 40
+        epochs = 16
         input_dropout = 0.1
     else:
-        epochs = 16
+        epochs = 10
         input_dropout = 0.0
     batch_size = 2 ** round(math.log2(rows / 20))  # About twenty steps an epoch.
     return {
         "optimizer": "adamw",
         "learning_rate": 0.01,
+        "schedule": "cosine",
         "weight_decay": 0.1,
         "dropout": 0.2,
         "input_dropout": input_dropout,
         "batch_size": min(1024, max(64, batch_size)),
         "epochs": epochs,
-        "patience": math.ceil(epochs * 0.15),
     }
+
+
+def _preset_sequence_training(rows: int) -> Params:
+    """The CNN and the RNN have no sparsity to hold them back, so they overfit sooner."""
+    training = _preset_training(rows)
+    return training | {"epochs": min(training["epochs"], MOST_SEQUENCE_EPOCHS)}
 
 
 def _preset_input_dropouts(rows: int) -> list[float]:
@@ -134,7 +144,7 @@ def _size(shape: Shape, *, weights: int, units: int, steps: int, head_inputs: in
 class ANN(BuiltInNetwork):
     name = "ann"
     hyperparameters = _HYPERPARAMETERS | {"sparsity": non_negative(0.0)}
-    preset_share = 0.25
+    preset_share = 0.2
 
     def network_class(self) -> type[LayeredNetwork]:
         from ..packed.networks import DenseNetwork
@@ -144,11 +154,13 @@ class ANN(BuiltInNetwork):
     def ladder(self, shape: Shape) -> Ladder:
         restraint = min(1, math.sqrt(1000 / shape.rows))  # More rows need less of it.
         light, medium, heavy = (round(sparsity * restraint, 3) for sparsity in (0.1, 0.3, 0.6))
+        training = _preset_training(shape.rows)
         return [
-            _preset_training(shape.rows) | {"layers": "128", "learning_rate": 0.005, "sparsity": medium},
+            training | {"layers": "128", "learning_rate": 0.005, "sparsity": medium},
             {"sparsity": [medium, heavy]},
-            {"input_dropout": _preset_input_dropouts(shape.rows)},
             {"sparsity": [light, medium, heavy]},
+            {"input_dropout": _preset_input_dropouts(shape.rows)},
+            {"epochs": [training["epochs"], 2 * training["epochs"]]},
             {"layers": ["128", "64-32"]},
             {"activation": ["relu", "softplus"]},
             {"learning_rate": [0.003, 0.01], "sparsity": [0.0, light, medium, heavy]},
@@ -183,11 +195,12 @@ class CNN(BuiltInNetwork):
 
     def ladder(self, shape: Shape) -> Ladder:
         return [
-            _preset_training(shape.rows) | {"layers": "16"},
+            _preset_sequence_training(shape.rows) | {"layers": "16"},
             {"input_dropout": _preset_input_dropouts(shape.rows)},
             {"layers": ["16", "32-16"]},
-            {"learning_rate": [0.003, 0.01], "activation": ["relu", "softplus"]},
-            {"kernel_size": [1, 3], "dropout": [0.1, 0.4]},
+            {"learning_rate": [0.003, 0.01]},
+            {"kernel_size": [1, 3]},
+            {"activation": ["relu", "softplus"], "dropout": [0.1, 0.4]},
         ]
 
     def size(self, config: Config, shape: Shape) -> NetworkSize:
@@ -222,10 +235,12 @@ class RNN(BuiltInNetwork):
 
     def ladder(self, shape: Shape) -> Ladder:
         return [
-            _preset_training(shape.rows) | {"layers": "32", "activation": "tanh"},
+            _preset_sequence_training(shape.rows) | {"layers": "32", "activation": "tanh"},
             {"input_dropout": _preset_input_dropouts(shape.rows)},
             {"cell": ["elman", "gru"]},
-            {"learning_rate": [0.003, 0.01], "layers": ["32", "64"]},
+            {"learning_rate": [0.003, 0.01]},
+            {"dropout": [0.2, 0.4]},
+            {"layers": ["32", "64"]},
         ]
 
     def size(self, config: Config, shape: Shape) -> NetworkSize:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 TRAINER_HYPERPARAMETERS = {
     "optimizer": one_of("sgd", "adamw"),
     "learning_rate": positive(0.1),
+    "schedule": one_of("constant", "cosine"),
     "momentum": rate(0.0),
     "batch_size": count(32),
     "epochs": count(50),

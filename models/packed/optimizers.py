@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -9,6 +10,14 @@ from torch import Tensor
 
 from ..trials import Config, Weights
 from .store import Store
+
+
+def learning_rate(config: Config, epochs_done: int) -> float:
+    """A cosine schedule lowers it after each epoch, as torch's `CosineAnnealingLR` does."""
+    rate = float(config.params["learning_rate"])
+    if config.params.get("schedule") == "cosine":
+        return rate * (1 + math.cos(math.pi * min(1, epochs_done / config.epochs))) / 2
+    return rate
 
 
 class Optimizer:
@@ -19,10 +28,13 @@ class Optimizer:
         self.store = store
         self.flat: dict[str, Tensor] = {}
         """Settings and state, each with a value for every element of the store. A setting of 0 is left out."""
-        for key in ("learning_rate", "momentum", "weight_decay"):
+        for key in ("momentum", "weight_decay"):
             values = [float(config.params[key]) for config in configs]
             if any(values):
                 self.flat[key] = store.spread(values)
+
+    def set_learning_rates(self, by_member: Sequence[float]) -> None:
+        self.flat["learning_rate"] = self.store.spread(by_member)
 
     def step(self) -> None:
         raise NotImplementedError

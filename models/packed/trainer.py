@@ -19,7 +19,7 @@ from ..stopping import Monitor
 from ..tasks.base import Objective
 from ..trials import Config, CurvePoint, State, Training, TrialResult, Weights
 from .network import Network
-from .optimizers import OPTIMIZERS
+from .optimizers import OPTIMIZERS, learning_rate
 
 BATCHES_AT_ONCE = 64  # So many batches have their truth prepared, and their training scores summed, together.
 # Dropping members copies the whole store, so it waits until no more than this share of the pack is running.
@@ -86,8 +86,8 @@ class PackTrainer:
         self.optimizer = OPTIMIZERS[shared["optimizer"]](self.network.store, configs)
         self.objective = problem.task.objective(problem, shared["loss"], self.device)
         self.batch_size: int = shared["batch_size"]
-        shrinkages = [config.params.get("sparsity", 0.0) * config.params["learning_rate"] for config in configs]
-        self.shrinkage = torch.tensor(shrinkages, device=self.device).unsqueeze(1) if any(shrinkages) else None
+        self.rates: list[float] = []
+        self.shrinkage: Tensor | None = None
         """How far each step moves each member's first weights toward 0, as (M, 1)."""
 
         self.x = from_dlpack(problem.x).to(self.device)
@@ -109,6 +109,7 @@ class PackTrainer:
             self._drop_finished()
             self.epoch = _Epoch(self._shuffled_rows(), torch.zeros(2, len(self.streams), device=self.device))
         epoch = self.epoch
+        self._set_rates()
         self._train(epoch, deadline)
         cut_short = epoch.rows_seen < self.rows_per_epoch
         if not cut_short:
@@ -135,6 +136,15 @@ class PackTrainer:
             )
             if monitor.is_paused:
                 self.paused[monitor] = self._state_of_members(index)
+
+    def _set_rates(self) -> None:
+        configs = [monitor.training.config for monitor in self.active for _ in range(self.folds)]
+        rates = [learning_rate(config, self.epochs_done) for config in configs]
+        if rates != self.rates:
+            self.rates = rates
+            self.optimizer.set_learning_rates(rates)
+            shrinkages = [config.params.get("sparsity", 0.0) * rate for config, rate in zip(configs, rates)]
+            self.shrinkage = torch.tensor(shrinkages, device=self.device).unsqueeze(1) if any(shrinkages) else None
 
     def _shuffled_rows(self) -> Tensor:
         """The order (M, rows_per_epoch) in which each member sees its rows in this epoch."""
@@ -190,8 +200,6 @@ class PackTrainer:
         members = torch.tensor(running, device=self.device).repeat_interleave(self.folds)
         self.active = [monitor for monitor, kept in zip(self.active, running) if kept]
         self.streams = [stream for stream, kept in zip(self.streams, members.tolist()) if kept]
-        if self.shrinkage is not None:
-            self.shrinkage = self.shrinkage[members]
         self.optimizer.keep(self.network.keep(members))
 
     def curves(self) -> dict[str, Array]:

@@ -33,11 +33,12 @@ def test_the_run_folder(name, request):
         "figures",
         "tensorboard",
         "model",
+        "search.sqlite",
     }
     assert (
         set(summary["families"])
         == set(run.trials.model)
-        == {"ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"}
+        == {"ann", "cnn", "rnn", "extra_trees", "logistic", "boosting", "additive"}
     )
     assert all(
         set(part) >= SCORES for part in (summary["test"], summary["majority_baseline"], *summary["families"].values())

@@ -12,17 +12,19 @@ from ..search.halving import FEWEST_EPOCHS
 from ..search.jobs import Job
 from .worker import EPOCH, JOB, SORT_KEY
 
-GRACE_SHARE = 9  # No trial is stopped before one part in so many of the longest trial's epochs.
+# No trial is stopped before this share of the longest trial's epochs. benchmarks/halving.py judges these.
+GRACE_SHARES = {"asha": 8 / 60, "median": 4 / 60}
+ASHA_KEEPS_ONE_IN = 2
 
 
 def _scheduler(name: str, jobs: Sequence[Job]) -> TrialScheduler:
     epochs = max(config.epochs for job in jobs for config in job.configs)
-    grace = max(FEWEST_EPOCHS, epochs // GRACE_SHARE)
+    grace = max(FEWEST_EPOCHS, round(epochs * GRACE_SHARES[name]))
     if not jobs[0].family.trains_by_epoch or epochs <= grace:
         return FIFOScheduler()
     shared: dict[str, Any] = {"time_attr": EPOCH, "metric": SORT_KEY, "mode": "min", "grace_period": grace}
     if name == "asha":
-        return ASHAScheduler(max_t=epochs + 1, **shared)
+        return ASHAScheduler(max_t=epochs + 1, reduction_factor=ASHA_KEEPS_ONE_IN, **shared)
     return MedianStoppingRule(min_time_slice=epochs + 1, **shared)  # A shorter slice would pause trials.
 
 

@@ -28,6 +28,7 @@ RUNGS = (Rung(4 / 60, 0.7), Rung(8 / 60, 0.65), Rung(16 / 60, 0.6), Rung(30 / 60
 ONE_RUNG = RUNGS[-1:]
 FEWEST_EPOCHS = 3  # Before this, a score says little but how large the learning rate is.
 SECONDS_WORTH_RUNGS = 2  # Less training than this is over before the rungs could save any of it.
+SECONDS_A_PACK = 0.1  # Stopping a pack at every rung and starting it again costs about this much.
 # A `patience` of up to this share of the epochs has made most of the saving that rungs would, so such work counts less.
 SHORT_PATIENCE = 0.25
 SAVING_BY_PATIENCE = 20
@@ -40,9 +41,9 @@ def _by_family(trainings: Iterable[Training]) -> list[list[Training]]:
 
 
 def _prunable(trainings: Iterable[Training], never_pruned: Collection[str] = ()) -> list[Training]:
-    """The trainings that can be stopped early, and that have a rival in their own family."""
+    """The trainings that can be stopped early, and that have enough rivals in their own family. Of two, both go on."""
     stoppable = (t for t in trainings if t.family.trains_by_epoch and t.config.training_id not in never_pruned)
-    return [training for family in _by_family(stoppable) if len(family) > 1 for training in family]
+    return [training for family in _by_family(stoppable) if len(family) > 2 for training in family]
 
 
 def rungs_for(trainings: Sequence[Training], plan: SearchPlan, repeats: int = 1) -> Sequence[Rung]:
@@ -53,7 +54,7 @@ def rungs_for(trainings: Sequence[Training], plan: SearchPlan, repeats: int = 1)
     for pack in make_packs(_prunable(trainings), plan.shape):
         first = pack.trainings[0]
         is_impatient = (first.config.params.get("patience") or math.inf) <= SHORT_PATIENCE * first.epochs
-        seconds += pack.seconds / SAVING_BY_PATIENCE if is_impatient else pack.seconds
+        seconds += (pack.seconds / SAVING_BY_PATIENCE if is_impatient else pack.seconds) - SECONDS_A_PACK
     return RUNGS if repeats * plan.splits * seconds > SECONDS_WORTH_RUNGS else ONE_RUNG
 
 

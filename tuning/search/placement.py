@@ -76,8 +76,11 @@ def _divided(jobs: Sequence[Job], workers: Workers) -> tuple[list[Job], list[Job
 
 
 def assign(jobs: Sequence[Job], workers: Workers, shapes: Sequence[Shape], *, may_join: bool) -> list[Job]:
-    """Jobs of one pack each -> the trials to start, in order. The costliest start first, so that all end together."""
-    jobs = _costliest_first(jobs)
+    """Jobs of one pack each -> the trials to start, in order. The costliest start first, so that all end together.
+
+    Jobs that may not join are watched by a scheduler, which judges each by those before it. So they are shuffled.
+    """
+    jobs = _costliest_first(jobs) if may_join else sorted(jobs, key=lambda job: job.configs[0].training_id)
     if not workers.gpus:
         return _costliest_first(_bundled_for_cpus(jobs, workers.cpus)) if may_join else jobs
     for_cpus, for_gpus = _divided(jobs, workers)

@@ -30,6 +30,7 @@ STUDY_FILE = "study.yaml"
 PREDICTIONS = "predictions.csv"
 LEDGER = "search.sqlite"
 _LOCK = ".lock"
+_PRESET_FAMILIES_OF_FORMAT_1 = {"ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"}
 
 Settings = Mapping[str, Any]
 
@@ -71,12 +72,25 @@ class RunRecord:
         content = {"format_version": FORMAT_VERSION, "identity": self.identity, "study": self.study}
         write_json(folder / RUN_FILE, content)
 
+    def _as_resolved_today(self, study: Settings) -> Settings:
+        """Format 1 did not record what was asked for. What this run leaves open, that one may have left open too."""
+        stated = self.identity or {}
+        today = {"not_leaks": self.study["not_leaks"]}  # Format 1 asked no questions. This answer changes no result.
+        if "validation" not in stated and (study["validation"], self.study["validation"]) == ("holdout", "nested"):
+            today["validation"] = "nested"
+        if "models" in stated:
+            by_preset = [family for family, axes in stated["models"].items() if not axes and family in study["models"]]
+            today["models"] = study["models"] | {family: self.study["models"][family] for family in by_preset}
+        elif "phases" not in stated and study["models"].keys() == _PRESET_FAMILIES_OF_FORMAT_1:
+            today["models"] = self.study["models"]
+        return {**study, **today}
+
     def differences_from(self, saved: RunRecord, ignoring: Collection[str] = ()) -> list[str]:
         """There are none between two runs that were asked for alike, or that were resolved alike."""
         if self.identity is not None and self.identity == saved.identity:
             return []
-        if saved.identity is None:  # Format 1 asked no questions. This answer to one changes no result.
-            saved = RunRecord(None, {**saved.study, "not_leaks": self.study["not_leaks"]})
+        if saved.identity is None:
+            saved = RunRecord(None, self._as_resolved_today(saved.study))
         theirs = {**saved.study, **{key: self.study[key] for key in ignoring}}
         return list(_differences(theirs, dict(self.study), self.defaults))
 

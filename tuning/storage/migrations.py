@@ -35,10 +35,16 @@ def _renamed(content: Json, **new_names: str) -> Json:
 
 
 def upgraded_run(content: Json) -> Json:
-    """Format 1 kept only the resolved study, and called it the identity."""
+    """Format 1 kept only the resolved study, and called it the identity. It had one search and one schedule."""
     if format_of(content) > 1:
         return content
-    return {"identity": None, "study": content["identity"]}
+    study = content["identity"] | {"search": "grid"}
+    for key in ("models", "always"):
+        study[key] = {
+            family: {"schedule": ["constant"]} | axes if "optimizer" in axes else axes
+            for family, axes in study[key].items()
+        }
+    return {"identity": None, "study": study}
 
 
 def upgraded_model(content: Json) -> Json:

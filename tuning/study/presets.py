@@ -19,6 +19,8 @@ from .study import Study
 
 # The estimated seconds of one core, over all splits. The paper's is for a family that its recipe lacks.
 BUDGETS = {"quick": 10, "default": 50, "thorough": 500, "paper": 50}
+# A small table could afford the whole ladder, but has too few rows to tell so many configurations apart.
+MOST_STEPS = {"quick": 3, "default": 5, "paper": 5}
 
 PAPER_SETTINGS = {
     "preprocessing": "paper",
@@ -62,10 +64,10 @@ def _seconds(family: Family, axes: Axes, shape: Shape) -> float:
     return sum(family.pack_seconds(pack.trainings, shape) for pack in make_packs(trainings, shape))
 
 
-def _grid_within(budget: float, family: Family, task: Task, shape: Shape) -> Axes:
+def _grid_within(budget: float, family: Family, task: Task, shape: Shape, most_steps: int | None = None) -> Axes:
     """As far up the family's ladder as the budget goes. If even its foot costs too much, that is cut down."""
     axes: Axes = {}
-    for step in family.ladder(shape):
+    for step in family.ladder(shape)[:most_steps]:
         wider = family.with_defaults(axes | checked_grid({family.name: step}, "preset")[family.name], task)
         if axes and _seconds(family, wider, shape) > budget:
             break
@@ -105,9 +107,8 @@ def with_whole_grids(study: Study, task: Task, families: Mapping[str, Family], s
     if study.preset == "paper" and not study.phases and not any(study.models.values()):
         phases, always = _paper_grids(study)
     if not phases:
-        phases = [
-            {name: {} for name, family in families.items() if family.preset_share and task.name in family.outcomes}
-        ]
+        serving = [family for family in families.values() if task.name in family.outcomes]
+        phases = [{family.name: {} for family in serving if family.preset_share and family.suits(shape)}]
     references = module_references(study.grids)
     first, *later = (naming_their_modules(grid, references) for grid in phases)
     always = naming_their_modules(always, references)
@@ -117,7 +118,8 @@ def with_whole_grids(study: Study, task: Task, families: Mapping[str, Family], s
             return family.with_defaults(axes, task)
         if study.search != "grid":
             return _space_around_the_ladder(family, task, shape)
-        return _grid_within(BUDGETS[study.preset] / splits * family.preset_share, family, task, shape)
+        budget = BUDGETS[study.preset] / splits * family.preset_share
+        return _grid_within(budget, family, task, shape, MOST_STEPS.get(study.preset))
 
     return study.changed(
         models={name: whole(families[name], axes) for name, axes in first.items()},

@@ -16,7 +16,8 @@ def test_saved_arrays_predict_as_scikit_learn_does(model, classes):
     expected = []
     for fold in range(3):
         rows, seed = problem.training_rows(fold), int(problem.random_stream(outcome.config, fold).integers(2**31))
-        estimator = family.estimator(Training(family, (outcome.config,), outcome.best_epoch), len(rows), seed)
+        training = Training(family, (outcome.config,), outcome.best_epoch)
+        estimator = family.estimator(training, problem.task, len(rows), seed)
         expected.append(estimator.fit(problem.x[rows], problem.y[rows]).predict_proba(problem.x))
     np.testing.assert_allclose(outcome.out_of_fold, np.array(expected)[problem.fold, np.arange(150)], atol=1e-6)
     np.testing.assert_allclose(fold_models(outcome, problem).predict_by_fold(problem.x), expected, atol=1e-5)

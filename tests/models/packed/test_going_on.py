@@ -23,6 +23,7 @@ KNOWN = FAMILIES | {"own": OwnModule("own", "net.py:Net", MODULE)}
 KINDS = {
     "momentum": ("ann", {"momentum": 0.5, "dropout": 0.3}),
     "adamw": ("cnn", {"optimizer": "adamw", "input_dropout": 0.2}),
+    "cosine": ("ann", {"optimizer": "adamw", "schedule": "cosine", "sparsity": 0.1}),
     "patience": ("rnn", {"optimizer": "adamw", "cell": "gru", "patience": 2}),
     "module": ("own", {"momentum": 0.5}),
 }

@@ -76,6 +76,7 @@ def assert_matches_torch(problem, model, params):
         optimizer = torch.optim.SGD(twin.parameters(), rate, each.params["momentum"], weight_decay=0.01)
     else:
         optimizer = torch.optim.AdamW(twin.parameters(), rate, weight_decay=0.01)
+    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, each.epochs)
     x, y, rows = torch.tensor(problem.x), torch.tensor(problem.y), problem.training_rows(fold)
     for _ in range(each.epochs):
         trainer.advance()
@@ -83,6 +84,8 @@ def assert_matches_torch(problem, model, params):
             optimizer.zero_grad()
             torch_loss(each.params["loss"], twin(x[batch]), y[batch], y[rows].bincount()).backward()
             optimizer.step()
+        if each.params["schedule"] == "cosine":
+            cosine.step()
         ours = twin_of(each, trainer.network.weights(slice(None)), -1, problem.shape)
         torch.testing.assert_close(ours.state_dict(), twin.state_dict(), atol=3e-5, rtol=1e-3)
     held = problem.validation_rows(fold)
@@ -99,6 +102,18 @@ def test_a_member_matches_torch(model, params, optimizer, classes, steps):
 @pytest.mark.parametrize("loss", ["weighted_cross_entropy", "focal", "mse"])
 def test_each_loss_matches_torch(loss):
     assert_matches_torch(toy_problem(classes=3), "ann", {"loss": loss})
+
+
+@pytest.mark.parametrize("optimizer", [{"momentum": 0.6}, {"optimizer": "adamw", "learning_rate": 0.01}])
+def test_the_cosine_schedule_matches_torch(optimizer):
+    assert_matches_torch(toy_problem(), "ann", optimizer | {"schedule": "cosine"})
+
+
+def test_cosines_of_different_lengths_share_a_pack_but_no_training():
+    short, long = (config("ann", schedule="cosine", epochs=epochs) for epochs in (3, 7))
+    assert len(trainings_of([short, long], FAMILIES)) == 2
+    for together, each in zip(train(toy_problem(), short, long), (short, long)):
+        np.testing.assert_allclose(together.out_of_fold, train(toy_problem(), each)[0].out_of_fold, atol=1e-5)
 
 
 @pytest.mark.parametrize("steps", [1, 20])

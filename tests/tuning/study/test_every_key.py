@@ -25,6 +25,7 @@ HYPERPARAMETERS = {
     "activation": "sigmoid",
     "optimizer": "adamw",
     "learning_rate": 0.02,
+    "schedule": "cosine",
     "momentum": 0.5,
     "batch_size": 9,
     "epochs": 2,
@@ -126,11 +127,11 @@ PLANNED = {
     "phases": ({}, [{"ann": {"momentum": [0, 0.5]}}]),
     "always": ({}, {"cnn": {"epochs": 2}}),
     "sample": ({"models": WIDE}, 1),
+    "search": ({"models": WIDE, "sample": 2}, "bayes"),
 }
 
 
 RUN = {"metric", "blend", "sensitivity", "subgroups", "not_leaks"}
-TESTED_WITH_AN_OUTSIDE_SEARCHER = {"search"}
 
 
 def test_no_key_is_left_untested():
@@ -139,7 +140,7 @@ def test_no_key_is_left_untested():
         for name, part in (("time", FirstValues), ("missing_care", MissingCareSettings))
         for key in part.model_fields
     }
-    assert {*PLANNED, *RUN, *TESTED_WITH_AN_OUTSIDE_SEARCHER} == {*Study.model_fields, *nested}
+    assert {*PLANNED, *RUN} == {*Study.model_fields, *nested}
 
 
 def planned(settings):

@@ -34,7 +34,8 @@ def test_presets_search_every_family_and_grow_with_their_budget(shape):
     costs = []
     for preset in ("quick", "default", "thorough"):
         grid = plan_for_shape(shape, preset=preset).study.models
-        assert list(grid) == ["ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"]
+        assert list(grid)[:6] == ["ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"]
+        assert ("additive" in grid) == (shape.rows < 100_000)
         packs = make_packs(trainings_of(configurations(grid, FAMILIES), FAMILIES), shape)
         costs.append(sum(pack.seconds for pack in packs))
     quick, default, thorough = costs
