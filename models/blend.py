@@ -17,7 +17,7 @@ from .trials import TrialResult
 RESAMPLES = 24  # The selection is repeated on so many resamples of the rows, as one alone would fit their noise.
 PICKS = 12  # In each resample, candidates are picked so many times. One may be picked again.
 RESAMPLED_ROWS = 4000  # More rows than this would cost time and change little.
-EVENTS_FOR_HALF_TRUST = 150  # With so many events, the selection and the usual shares count equally.
+EVENTS_FOR_HALF_TRUST = 100  # With so many events, the selection and the usual shares count equally.
 SMALLEST_SHARE = 0.015  # A component with less is not worth its time at prediction.
 
 

@@ -38,7 +38,7 @@ class ExtraTrees(FoldByFoldFamily):
     }
     outcomes = tuple(TASKS)
     preset_share = 0.2
-    usual_blend_share = 2.0
+    usual_blend_share = 3.5
 
     def ladder(self, shape: Shape) -> Ladder:
         leaf = 1 + round(math.sqrt(shape.rows) / 15)  # A larger table can afford steadier leaves.
