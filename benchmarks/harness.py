@@ -92,11 +92,11 @@ def paper_study(data, models, scheduler="none", **more):
     return {"data": str(data.resolve()), **fixed, "scheduler": scheduler, "models": models, **more}
 
 
-def run_caretune(study):
+def run_caretune(study, *flags):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "study.yaml").write_text(yaml.safe_dump(study))
-        result = timed(CARETUNE, "run", folder / "study.yaml", "--out", folder / "run")
+        result = timed(CARETUNE, "run", folder / "study.yaml", "--out", folder / "run", *flags)
         trials = pd.read_csv(folder / "run/trials.csv")
         losses = trials[trials.status == "complete"].filter(like="cv_").iloc[:, 0].tolist()
         return result | {"summary": json.loads((folder / "run/summary.json").read_text()), "losses": losses}
@@ -117,13 +117,13 @@ def points_of(models):
     ]
 
 
-def run_peer(peer, study, points):
+def run_peer(peer, study, points, script="peers.py"):
     problem = problem_of(study)[1]
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         folder = Path(scratch)
         np.savez(folder / "work.npz", x=problem.x, y=problem.y, fold=problem.fold, trainable=problem.trainable)
         (folder / "points.json").write_text(json.dumps(points))
-        result = timed(sys.executable, Path(__file__).with_name("peers.py"), peer, folder)
+        result = timed(sys.executable, Path(__file__).with_name(script), peer, folder)
         return result | {"trials": [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]}
 
 

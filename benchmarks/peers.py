@@ -44,7 +44,8 @@ def train(work, point):
     members = []
     for held in (fold == k for k in range(int(fold.max()) + 1)):
         net = Twin(width=x.shape[1], classes=int(y.max()) + 1, **{key: point[key] for key in SHAPE_KEYS})
-        optimizer = torch.optim.SGD(net.parameters(), point["learning_rate"], point["momentum"], fused=True)
+        rate, momentum, decay = point["learning_rate"], point["momentum"], point.get("weight_decay", 0)
+        optimizer = torch.optim.SGD(net.parameters(), rate, momentum, weight_decay=decay, fused=True)
         members.append((net, optimizer, x[~held & trainable], y[~held & trainable], x[held], y[held]))
     loss = torch.nn.functional.cross_entropy
 

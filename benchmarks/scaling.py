@@ -4,8 +4,10 @@ This is a model. No cluster of these sizes has run it.
 """
 
 import heapq
+import itertools
 import tempfile
 import time
+from dataclasses import replace
 
 import numpy as np
 from harness import AXES, arguments, paper_study, print_table, problem_of
@@ -28,21 +30,22 @@ RATES = {
 
 
 def driver_costs(data):
-    """Seconds of the driver's main thread: for a rung's start, for a trial, for a configuration and for a report."""
+    """Seconds of the driver's main thread: for the search's start, for a trial, for a configuration and for a report."""
     rungs = []
     real_run = RayExecutor.run
 
-    def measured(executor, jobs, workers, options, receive, should_stop):
+    def measured(executor, batches, should_stop):
+        batch = next(batches)
         starts = []
         began, used = time.time(), time.thread_time()
 
         def note_and_receive(position, report):
             starts.append(report.started)
-            receive(position, report)
+            batch.receive(position, report)
 
-        real_run(executor, jobs, workers, options, note_and_receive, should_stop)
-        configs = sum(len(job.configs) for job in jobs)
-        rungs.append((len(jobs), configs, len(starts) - len(jobs), time.thread_time() - used, min(starts) - began))
+        real_run(executor, itertools.chain([replace(batch, receive=note_and_receive)], batches), should_stop)
+        jobs, configs = len(batch.jobs), sum(len(job.configs) for job in batch.jobs)
+        rungs.append((jobs, configs, len(starts) - jobs, time.thread_time() - used, min(starts) - began))
 
     RayExecutor.run = measured
     short = {"layers": [str(n) for n in range(1, 401)], "epochs": 1, "batch_size": 500}
@@ -68,10 +71,10 @@ def driver_costs(data):
     return float(np.median(table[:, 4])), *np.linalg.solve(table[:, :3], table[:, 3])
 
 
-def play(jobs, workers, start, trial, config, report):
+def play(jobs, workers, trial, config, report):
     """A rung's seconds. A worker that finishes waits for the driver, which serves one at a time."""
     interval = report_seconds(Workers(workers))
-    free, driver = [start] * workers, 0.0
+    free, driver = [0.0] * workers, 0.0
     for job in jobs:
         cost = trial + config * len(job.configs) + report * (job.seconds // interval)
         driver = max(driver, heapq.heappop(free)) + cost
@@ -81,8 +84,9 @@ def play(jobs, workers, start, trial, config, report):
 
 def main():
     args = arguments(__doc__)
-    start, trial, config, report = costs = driver_costs(args.tasks / "heart-hungary.csv")
-    print(f"A rung starts in {start:.1f} s. The driver spends {trial * 1e3:.1f} ms a trial, {config * 1e3:.2f} ms a "
+    start, *costs = driver_costs(args.tasks / "heart-hungary.csv")
+    trial, config, report = costs
+    print(f"A search starts in {start:.1f} s. The driver spends {trial * 1e3:.1f} ms a trial, {config * 1e3:.2f} ms a "
           f"configuration and {report * 1e3:.1f} ms a report.\n")  # fmt: skip
     rows = []
     for task in ("cervical", "support2"):
@@ -94,7 +98,7 @@ def main():
         planning, row = time.time() - began, []
         for workers in (16, 128, 1024):
             rungs = [assign(jobs, Workers(workers), [shape], may_join=True) for jobs in rounds]
-            seconds = planning + sum(play(jobs, workers, *costs) for jobs in rungs)
+            seconds = planning + start + sum(play(jobs, workers, *costs) for jobs in rungs)
             row.append(f"{seconds:,.0f} s, {work / workers / seconds:.0%}")
         rows.append([task, f"{len(forecast[0].configs):,}", f"{planning:.1f} s", f"{work / 3600:.1f} h", *row])
     print_table(["Table", "Configurations", "Planning", "One core", "16 workers", "128", "1,024"], rows)
