@@ -62,4 +62,5 @@ def competing(ray_session, tmp_path_factory):
 @pytest.fixture(scope="session")
 def skewed(ray_session, tmp_path_factory):
     out = tmp_path_factory.mktemp("skewed") / "run"
-    return tune(measured_patients(700, skewed=True), target="outcome", preset="quick", out=out, quiet=True)
+    table = measured_patients(700, skewed=True)
+    return tune(table, target="outcome", preset="quick", validation="holdout", out=out, quiet=True)

@@ -36,7 +36,7 @@ def test_competing_risks_at_two_horizons(competing):
         competing, table, ["risk_730", "risk_180", "competing_risk_730", "competing_risk_180"]
     )
     summary = competing.summary
-    assert set(summary["families"]) == {"ann", "cnn", "rnn", "extra_trees", "boosting", "cox"}
+    assert set(summary["families"]) == {"ann", "cnn", "rnn", "extra_trees", "boosting", "cox", "additive"}
     assert np.abs(held.risk_730 - true_risks(table, 730, competing=True)[0][held.row - 1]).mean() < 0.07
     assert (held.risk_180 <= held.risk_730).all()
 
@@ -56,7 +56,7 @@ def test_competing_risks_at_two_horizons(competing):
 def test_a_skewed_number(skewed):
     held = predicts_as_it_was_scored(skewed, measured_patients(700, skewed=True), ["prediction", "lower", "upper"])
     scores = skewed.summary["test"]
-    assert set(skewed.summary["families"]) == {"ann", "cnn", "rnn", "extra_trees", "boosting", "linear"}
+    assert set(skewed.summary["families"]) == {"ann", "cnn", "rnn", "extra_trees", "boosting", "linear", "additive"}
     assert scores["r2"] == pytest.approx(r2_score(held.outcome, held.prediction))
     assert scores["coverage"] == pytest.approx(held.outcome.between(held.lower, held.upper).mean())
     assert scores["r2"] > 0.25

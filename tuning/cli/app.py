@@ -16,6 +16,7 @@ from ...datasets.decisions import OpenQuestions
 from ...datasets.errors import InputError
 from ...datasets.wording import counted, printable
 from ..errors import RunError
+from ..garbage import collect_garbage_rarely
 
 # The exit statuses.
 FAILED = 1
@@ -306,6 +307,7 @@ def _exit_status() -> int:
 
 
 def main() -> None:
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -15,6 +15,7 @@ from ray import tune
 from ...models.problem import Problem
 from ...models.tasks.base import Ranking
 from ...models.trials import TrialResult
+from ..garbage import collect_garbage_rarely
 from ..search.job_run import JobRun
 from ..search.jobs import Job, TrialOptions
 
@@ -95,6 +96,7 @@ class JobTrial(tune.Trainable):
         options = self.order.options
         if self.run is None:
             _keep_freed_memory()
+            collect_garbage_rarely()
             job.family.prepare_worker()
             self.run = JobRun(ray.get(self.problems[job.split]), job, options, _device(job), self.order.states)
         worker = ray.util.get_node_ip_address() + ("/gpu" if job.on_gpu else "")

@@ -17,9 +17,10 @@ def test_no_patient_straddles_a_split_or_a_fold(seed, validation):
         assert sorted(np.concatenate([split.test for split in dataset.splits])) == list(range(len(frame)))
 
 
-def test_auto_goes_nested_with_few_events_and_a_holdout_is_stratified():
-    assert dataset_of(patients(300)).validation == "nested"
-    dataset = dataset_of(patients(1000))
+def test_auto_is_nested_unless_the_table_is_large_and_a_holdout_is_stratified():
+    assert dataset_of(patients(1000)).validation == "nested"
+    assert dataset_of(patients(10_001)).validation == "holdout"
+    dataset = dataset_of(patients(1000), validation="holdout")
     (split,) = dataset.splits
     assert len(split.test) == 300
     assert abs(dataset.rows.target.values[split.test].sum() - 0.3 * dataset.rows.target.values.sum()) <= 1
