@@ -99,7 +99,12 @@ def run_caretune(study, *flags):
         result = timed(CARETUNE, "run", folder / "study.yaml", "--out", folder / "run", *flags)
         trials = pd.read_csv(folder / "run/trials.csv")
         losses = trials[trials.status == "complete"].filter(like="cv_").iloc[:, 0].tolist()
-        return result | {"summary": json.loads((folder / "run/summary.json").read_text()), "losses": losses}
+        files = {name: json.loads((folder / f"run/{name}.json").read_text()) for name in ("summary", "details")}
+        return result | {
+            "summary": files["summary"],
+            "progress": files["details"]["results"]["progress"],
+            "losses": losses,
+        }
 
 
 def problem_of(study):

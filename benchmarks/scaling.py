@@ -30,7 +30,7 @@ RATES = {
 
 
 def driver_costs(data):
-    """Seconds of the driver's main thread: for the search's start, for a trial, for a configuration and for a report."""
+    """The driver's own seconds: for the search's start, for a trial, for a configuration and for a report."""
     rungs = []
     real_run = RayExecutor.run
 

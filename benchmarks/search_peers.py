@@ -16,7 +16,6 @@ import numpy as np
 from peers import CORES, load, note, train
 
 EPOCHS_A_REPORT = 4
-BEGAN = time.time()
 
 
 def losses(folder, work, point):
@@ -56,7 +55,7 @@ def optuna_worker(folder, number):
         pruner=optuna.pruners.HyperbandPruner(EPOCHS_A_REPORT, max(asked["space"]["epochs"])),
         load_if_exists=True,
     )
-    study.optimize(objective, timeout=BEGAN + asked["seconds"] - time.time())
+    study.optimize(objective, timeout=asked["seconds"])
 
 
 def optuna_hyperband(folder):
@@ -90,7 +89,7 @@ def ray_tune_asha(folder):
             metric="loss",
             mode="min",
             num_samples=-1,
-            time_budget_s=BEGAN + asked["seconds"] - time.time(),
+            time_budget_s=asked["seconds"],
             reuse_actors=True,
             scheduler=tune.schedulers.ASHAScheduler(
                 time_attr="epoch", max_t=max(asked["space"]["epochs"]), grace_period=EPOCHS_A_REPORT

@@ -1,8 +1,11 @@
 """Bayesian search with halving, given a fifth of the time of two peers that also stop trials early.
 
-All three search the same space on the same folds. A loss is the best out-of-fold log loss of a finished training.
+All three search the same space on the same folds. A loss is the best out-of-fold log loss of a finished training. Each
+tool's clock starts with its search. So it counts starting workers and loading torch, but not reading the table or
+starting Ray. caretune's clock is the one in its report.
 """
 
+import math
 from functools import partial
 
 import numpy as np
@@ -18,8 +21,9 @@ SPACE = {
     "batch_size": [30, 45],
     "epochs": [60],
 }
-TABLES = ["cervical", "einstein-blood", "heart-hungary", "hepatitis", "horse-colic"]
-SAMPLE = 512  # More than there is time for, as the peers have no limit but the time either.
+TABLES = ["heart-hungary", "horse-colic", "arrhythmia", "einstein-blood", "cervical"]
+SAMPLE = 256
+SECONDS_OUTSIDE_THE_SEARCH = 18  # A time limit covers the whole command.
 
 
 def by_a_peer(peer, study, seconds):
@@ -29,29 +33,29 @@ def by_a_peer(peer, study, seconds):
 
 
 def by_caretune(study, seconds):
-    result = run_caretune(study, "--time-limit", seconds)
-    return {"seconds": result["seconds"], "loss": min(result["losses"])}
+    result = run_caretune(study, "--time-limit", seconds + SECONDS_OUTSIDE_THE_SEARCH)
+    loss = min((loss for clock, loss in result["progress"] if clock <= seconds), default=math.inf)
+    return {"seconds": result["seconds"], "progress": result["progress"], "loss": loss}
 
 
 def main():
     args = arguments(__doc__, tables=TABLES, seeds=[0, 1, 2], seconds=80.0)
-    measured = {}
-    for table in args.tables:
-        for seed in args.seeds:
+    measured = {table: [] for table in args.tables}
+    for seed in args.seeds:
+        for table in args.tables:
             study = paper_study(
                 args.tasks / f"{table}.csv", {"ann": SPACE}, "halving", search="bayes", sample=SAMPLE, seed=seed
             )
             tools = {"caretune": partial(by_caretune, study, args.seconds / 5)}
             tools |= {peer: partial(by_a_peer, peer, study, args.seconds) for peer in PEERS}
             runs = [remembered(args, f"searching-{table}-{seed}-{name}", measure) for name, measure in tools.items()]
-            measured.setdefault(table, []).append([(run["loss"], run["seconds"]) for run in runs])
-    measured["All"] = [runs for table in args.tables for runs in measured[table]]
+            measured[table].append([run["loss"] for run in runs])
+    measured["All"] = [losses for table in args.tables for losses in measured[table]]
     rows = []
-    for table, runs in measured.items():
-        losses = np.array(runs)[:, :, 0]
-        cells = [f"{loss:.4f} in {seconds:.0f} s" for loss, seconds in np.mean(runs, 0)]
-        reached = [f"{count} of {len(runs)}" for count in (losses[:, :1] <= losses[:, 1:]).sum(0)]
-        rows.append([table, *cells, *reached])
+    for table, by_seed in measured.items():
+        losses = np.array(by_seed)
+        reached = [f"{count} of {len(losses)}" for count in (losses[:, :1] <= losses[:, 1:]).sum(0)]
+        rows.append([table, *(f"{loss:.4f}" for loss in losses.mean(0)), *reached])
     print_table(["Table", "caretune", *PEERS, *(f"At least as good as {peer}" for peer in PEERS)], rows)
 
 

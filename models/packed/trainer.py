@@ -197,6 +197,8 @@ class PackTrainer:
             self._keep(running)
 
     def _keep(self, running: Sequence[bool]) -> None:
+        if all(running):
+            return
         members = torch.tensor(running, device=self.device).repeat_interleave(self.folds)
         self.active = [monitor for monitor, kept in zip(self.active, running) if kept]
         self.streams = [stream for stream, kept in zip(self.streams, members.tolist()) if kept]

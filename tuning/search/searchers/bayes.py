@@ -121,6 +121,7 @@ class BayesSearcher(PhasedSearcher):
         self.set_size = max(SMALLEST_SET, math.ceil(self.budget / MOST_SETS))
         self.proposed: dict[str, list[Config]] = {}
         """By a hash of all that they depend on, as every `ask` goes through the earlier sets again."""
+        self.drawn: dict[str, list[Config]] = {}
         super().__init__(plan)
 
     @property
@@ -131,7 +132,11 @@ class BayesSearcher(PhasedSearcher):
         return min(self.set_size, self.budget - number * self.set_size)
 
     def _at_random(self, grid: Grid) -> list[Config]:
-        return configurations(grid, self.plan.families, self.budget, self.plan.study.seed, in_order=False)
+        if (key := digest(grid)) not in self.drawn:
+            self.drawn[key] = configurations(
+                grid, self.plan.families, self.budget, self.plan.study.seed, in_order=False
+            )
+        return self.drawn[key]
 
     def foresee(self, grid: Grid, number: int) -> list[Config]:
         start = number * self.set_size
