@@ -1,4 +1,4 @@
-"""Bayesian search with halving, given a fifth of the time of two peers that also stop trials early.
+"""Bayesian search with halving, beside two peers that also stop trials early.
 
 All three search the same space on the same folds. A loss is the best out-of-fold log loss of a finished training. Each
 tool's clock starts with its search. So it counts starting workers and loading torch, but not reading the table or
@@ -22,8 +22,9 @@ SPACE = {
     "epochs": [60],
 }
 TABLES = ["heart-hungary", "horse-colic", "arrhythmia", "einstein-blood", "cervical"]
-SAMPLE = 256
-SECONDS_OUTSIDE_THE_SEARCH = 18  # A time limit covers the whole command.
+SAMPLE = 512
+SHARES = (0.2, 0.5, 1.0)
+SECONDS_OUTSIDE_THE_SEARCH = 12  # A time limit covers the whole command.
 
 
 def by_a_peer(peer, study, seconds):
@@ -34,29 +35,40 @@ def by_a_peer(peer, study, seconds):
 
 def by_caretune(study, seconds):
     result = run_caretune(study, "--time-limit", seconds + SECONDS_OUTSIDE_THE_SEARCH)
-    loss = min((loss for clock, loss in result["progress"] if clock <= seconds), default=math.inf)
-    return {"seconds": result["seconds"], "progress": result["progress"], "loss": loss}
+    return {"seconds": result["seconds"], "progress": result["progress"]}
+
+
+def compared(ours, peers, seconds):
+    """Our loss after each share of the peers' time, their losses, and the share of it that we took to reach each."""
+    progress = [(clock / seconds, loss) for clock, loss in ours["progress"] if clock <= seconds]
+    so_far = [min((loss for taken, loss in progress if taken <= share), default=math.nan) for share in SHARES]
+    needed = [min((taken for taken, loss in progress if loss <= peer["loss"]), default=math.inf) for peer in peers]
+    return [*so_far, *(peer["loss"] for peer in peers)], needed
 
 
 def main():
-    args = arguments(__doc__, tables=TABLES, seeds=[0, 1, 2], seconds=80.0)
+    args = arguments(__doc__, tables=TABLES, seeds=[0, 1, 2], seconds=60.0)
     measured = {table: [] for table in args.tables}
     for seed in args.seeds:
         for table in args.tables:
             study = paper_study(
                 args.tasks / f"{table}.csv", {"ann": SPACE}, "halving", search="bayes", sample=SAMPLE, seed=seed
             )
-            tools = {"caretune": partial(by_caretune, study, args.seconds / 5)}
-            tools |= {peer: partial(by_a_peer, peer, study, args.seconds) for peer in PEERS}
-            runs = [remembered(args, f"searching-{table}-{seed}-{name}", measure) for name, measure in tools.items()]
-            measured[table].append([run["loss"] for run in runs])
-    measured["All"] = [losses for table in args.tables for losses in measured[table]]
-    rows = []
-    for table, by_seed in measured.items():
-        losses = np.array(by_seed)
-        reached = [f"{count} of {len(losses)}" for count in (losses[:, :1] <= losses[:, 1:]).sum(0)]
-        rows.append([table, *(f"{loss:.4f}" for loss in losses.mean(0)), *reached])
-    print_table(["Table", "caretune", *PEERS, *(f"At least as good as {peer}" for peer in PEERS)], rows)
+            tools = {"caretune": by_caretune} | {peer: partial(by_a_peer, peer) for peer in PEERS}
+            ours, *peers = (
+                remembered(args, f"searching-{table}-{seed}-{name}", partial(measure, study, args.seconds))
+                for name, measure in tools.items()
+            )
+            measured[table].append(compared(ours, peers, args.seconds))
+    measured["Mean"] = [case for table in args.tables for case in measured[table]]
+    rows = [
+        [table, *(f"{loss:.4f}" for loss in np.mean([losses for losses, _ in cases], 0))]
+        for table, cases in measured.items()
+    ]
+    print_table(["Table", *(f"caretune, {share:.0%} of the time" for share in SHARES), *PEERS], rows)
+    needed = np.array([needed for _, needed in measured["Mean"]])
+    rows = [[peer, *(f"{sum(own <= share)} of {len(own)}" for share in SHARES)] for peer, own in zip(PEERS, needed.T)]
+    print_table(["Its best was reached within", *(f"{share:.0%}" for share in SHARES)], rows)
 
 
 if __name__ == "__main__":

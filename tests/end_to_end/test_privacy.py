@@ -29,6 +29,7 @@ assert not [name for name in set(os.environ) - before if name.startswith(("RAY",
 @pytest.mark.parametrize(
     "command", [[CARETUNE, "run", "study.yaml"], [sys.executable, "-c", NOTEBOOK]], ids=["command", "python"]
 )
+@pytest.mark.slow
 def test_a_laptop_run_opens_no_socket_beyond_loopback_and_leaves_home_alone(command, tmp_path):
     sealed = ["unshare", "--net", "sh", "-c", NETWORK, "sh"]
     if not (shutil.which("strace") and shutil.which("unshare")) or subprocess.run([*sealed, "true"]).returncode:

@@ -109,6 +109,7 @@ def test_late_blood_draws_flatter_and_must_be_asked_for(run):
     assert 0.85 < first["test"]["auc"] < 0.985
 
 
+@pytest.mark.slow
 def test_wuhan_falls_when_locations_are_held_out(run):
     settings = {"target": "death", "drop": "recov", "validation": "auto", **LOGISTIC}
     mixed, apart = (run(real("iwendi_data.csv"), **settings, **more).summary for more in ({}, {"site": "location"}))

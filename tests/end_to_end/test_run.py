@@ -131,6 +131,7 @@ def test_one_seed_gives_one_leaderboard_and_the_saved_study_repeats_it(run, tmp_
     assert (first.path / "summary.json").stat().st_mtime_ns == written
 
 
+@pytest.mark.slow
 def test_halving_prunes_and_a_time_limited_run_goes_on_to_the_same_end(run, tmp_path):
     whole = run(patients(), **HALVED)
     assert set(whole.trials.status) == {"complete", "pruned"}
@@ -203,6 +204,7 @@ def test_a_folder_is_never_shared_or_overwritten(run, tmp_path):
     assert before == {path: path.read_bytes() for path in first.path.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_a_run_that_resumes(run, tmp_path, monkeypatch):
     settings = {"models": {"ann": {"layers": ["4", "300-100"], "epochs": 3}}, "out": tmp_path / "full", "blend": True}
     start = Ledger.__init__

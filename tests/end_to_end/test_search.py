@@ -47,6 +47,7 @@ def test_a_bayesian_search_is_one_experiment_whose_workers_last(run, monkeypatch
     assert "The best selection score so far" in (result.path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_wider_study_trains_only_what_is_new(run):
     def models(rates):
         return {"ann": {"layers": "8", "epochs": 8, "learning_rate": rates}, "logistic": {"c": 1}}
@@ -77,6 +78,7 @@ def test_a_wider_study_trains_only_what_is_new(run):
             run(table, reuse=narrow.path, **wider, **changed)
 
 
+@pytest.mark.slow
 def test_limits_too_short_for_one_pack_still_finish_it(run, tmp_path):
     models = {"ann": {"layers": "8", "epochs": 3, "learning_rate": [0.01, 0.1], "momentum": 0.5}}
     epochs = []

@@ -15,6 +15,7 @@ from caretune.models.families.logistic import Logistic
 from caretune.tuning import tune
 from caretune.tuning.reporting.page import write_report
 from caretune.tuning.reporting.run_files import RunFiles
+from caretune.tuning.storage.folder import RunRecord
 from caretune.tuning.study.study import Study
 
 UNFINISHED = ROOT / "tests/saved/format-1/unfinished"
@@ -59,6 +60,7 @@ def test_a_complete_run_in_format_1_is_left_as_it_is(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("begun_by", ["format 1", "this release"])
+@pytest.mark.slow
 def test_weights_are_never_paired_with_a_changed_encoding(begun_by, old_runs, monkeypatch, capsys):
     if begun_by == "this release":
         shutil.rmtree(old_runs)
@@ -68,6 +70,15 @@ def test_weights_are_never_paired_with_a_changed_encoding(begun_by, old_runs, mo
     tune("study.yaml", out=old_runs)
     assert "trained again" in capsys.readouterr().err
     assert trained_packs(old_runs) == trained_packs(assert_ends_as_an_unbroken_run(old_runs))
+
+
+def test_a_default_run_in_format_1_is_not_disowned_by_todays_presets():
+    families = dict.fromkeys(("ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"), {"epochs": [60]})
+    saved = RunRecord(None, {"not_leaks": [], "validation": "holdout", "models": families})
+    today = {"not_leaks": [], "validation": "nested", "models": {"additive": {"alpha": [25]}}}
+    assert not RunRecord({}, today).differences_from(saved)
+    assert RunRecord({"validation": "nested"}, today).differences_from(saved)
+    assert RunRecord({"models": today["models"]}, today).differences_from(saved)
 
 
 def test_a_new_key_or_another_preset_does_not_disown_a_folder(ray_session, tmp_path, monkeypatch):

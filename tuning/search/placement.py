@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import heapq
+import itertools
+import math
 from collections.abc import Sequence
 
 from ...models.packs import Pack, grouped, pack_key
@@ -12,6 +14,7 @@ from .jobs import Job, Workers
 CORES_A_GPU = 20.0  # How many cores one GPU is worth on large packs. This is assumed, not measured.
 FEWEST_CORES_A_GPU_SLOT = 2.0
 DRIVER_SECONDS_A_TRIAL = 0.03  # A trial must last this long for each worker, or the driver cannot keep up.
+SECONDS_TO_REPAY_A_TRIAL = 0.25  # A worker waits for about a fifth of this between two trials.
 FEWEST_TURNS = 4  # Each worker should get so many trials, or the last ones would leave the others idle.
 
 
@@ -39,19 +42,24 @@ def _merged_for_gpus(jobs: Sequence[Job], shapes: Sequence[Shape], slots: int) -
 
 
 def _bundled_for_cpus(jobs: Sequence[Job], cpus: int) -> list[Job]:
-    """With many workers, short packs share a trial. Each is still trained apart, so no result changes."""
-    total = sum(job.seconds for job in jobs)
-    longest = min(cpus * DRIVER_SECONDS_A_TRIAL, total / (cpus * FEWEST_TURNS))
-    bundled: list[Job] = []
-    for group in grouped(jobs, lambda job: (job.split, job.family.name)):
-        room = -1.0
-        for job in group:
-            if job.seconds <= room:
-                bundled[-1] = job._replace(packs=bundled[-1].packs + job.packs)
-            else:
-                bundled.append(job)
-                room = longest
-            room -= job.seconds
+    """Short packs share a trial. Each is still trained apart, so no result changes."""
+    fair_share = sum(job.seconds for job in jobs) / cpus
+    to_repay_a_start = min(SECONDS_TO_REPAY_A_TRIAL, fair_share)
+    to_spare_the_driver = min(cpus * DRIVER_SECONDS_A_TRIAL, fair_share / FEWEST_TURNS)
+    length = max(to_repay_a_start, to_spare_the_driver)
+
+    def stands_alone(job: Job) -> bool:
+        """A user's code may crash its worker, and must not take other packs with it."""
+        return job.seconds >= length or job.family.source is not None
+
+    bundled = list(filter(stands_alone, jobs))
+    for group in grouped(itertools.filterfalse(stands_alone, jobs), lambda job: (job.split, job.family.name)):
+        count = max(1, math.ceil(round(sum(job.seconds for job in group) / length, 6)))
+        bundles: list[tuple[float, int, tuple[Pack, ...]]] = [(0.0, number, ()) for number in range(count)]
+        for job in group:  # The costliest comes first, and each joins the shortest bundle.
+            seconds, number, packs = bundles[0]
+            heapq.heapreplace(bundles, (seconds + job.seconds, number, packs + job.packs))
+        bundled += [group[0]._replace(packs=packs) for *_, packs in bundles]
     return bundled
 
 

@@ -50,6 +50,7 @@ def test_a_mistake_exits_2_before_ray_starts(words, message, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 def test_a_run_on_one_cpu_is_quiet_and_gives_the_leaderboard_of_two(run, tmp_path):
     (folder := tmp_path / "my study").mkdir()
     models = {"ann": {"layers": ["8", "16"], "epochs": 5}, "cnn": {"layers": "4", "epochs": 2}, "logistic": {"c": 1}}

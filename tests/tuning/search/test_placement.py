@@ -38,3 +38,12 @@ def test_many_workers_get_the_same_packs_in_fewer_trials():
 def test_a_gpu_share_fits_n_and_never_one_more(sharing):
     share = round(Workers(64, 1, sharing).resources(True)["GPU"] * 10_000)
     assert sharing * share <= 10_000 < (sharing + 1) * share
+
+
+def test_a_short_round_has_one_even_trial_for_each_worker():
+    packs = jobs_of(grid_of({"ann": {"layers": list(range(8, 30))}}))
+    total = sum(job.seconds for job in packs)
+    short = [job._replace(packs=(job.packs[0]._replace(seconds=0.2 * job.seconds / total),)) for job in packs]
+    first, second = assign(short, Workers(2), [SHAPE], may_join=True)
+    assert first.seconds == pytest.approx(second.seconds, rel=0.1)
+    assert len(first.packs) + len(second.packs) == len(packs)
