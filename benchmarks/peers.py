@@ -9,6 +9,7 @@ or report, and, but under ASHA, validate only after the last epoch.
 
 import json
 import os
+import runpy
 import sys
 import time
 from pathlib import Path
@@ -33,17 +34,25 @@ def note(folder, began, loss, point):
         print(json.dumps({"began": began, "ended": time.time(), "loss": loss, "point": point}), file=file)
 
 
+def network_for(point, width, classes):
+    from twins import Twin
+
+    if "module" in point:
+        file, name = point["module"].rsplit(":", 1)
+        return runpy.run_path(file)[name](width, classes)
+    return Twin(width=width, classes=classes, **{key: point[key] for key in SHAPE_KEYS})
+
+
 def train(work, point):
     """Yields after each epoch a function that gives the out-of-fold log loss."""
     import torch
-    from twins import Twin
 
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     x, y, fold, trainable = (torch.tensor(work[name]) for name in ("x", "y", "fold", "trainable"))
     members = []
     for held in (fold == k for k in range(int(fold.max()) + 1)):
-        net = Twin(width=x.shape[1], classes=int(y.max()) + 1, **{key: point[key] for key in SHAPE_KEYS})
+        net = network_for(point, x.shape[1], int(y.max()) + 1)
         rate, momentum, decay = point["learning_rate"], point["momentum"], point.get("weight_decay", 0)
         optimizer = torch.optim.SGD(net.parameters(), rate, momentum, weight_decay=decay, fused=True)
         members.append((net, optimizer, x[~held & trainable], y[~held & trainable], x[held], y[held]))
@@ -51,10 +60,11 @@ def train(work, point):
 
     @torch.no_grad()
     def validate():
-        return float(sum(loss(net(xs), ys, reduction="sum") for net, *_, xs, ys in members)) / len(y)
+        return float(sum(loss(net.eval()(xs), ys, reduction="sum") for net, *_, xs, ys in members)) / len(y)
 
     for _ in range(point["epochs"]):
         for net, optimizer, xs, ys, *_ in members:
+            net.train()
             order = torch.randperm(len(ys))
             for batch, labels in zip(xs[order].split(point["batch_size"]), ys[order].split(point["batch_size"])):
                 optimizer.zero_grad()

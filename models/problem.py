@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..datasets.arrays import Array
+from .own_code import Code
+from .trials import OWN_METRIC, Config, Scores
 
 if TYPE_CHECKING:
     from .tasks.base import Task
-    from .trials import Config
 
 ROWS_FOR_A_FOLLOW_UP = 1.8  # A patient has a row for each period that they entered.
 
@@ -61,6 +62,17 @@ class Problem:
     shape: Shape
     seed: int = 0
     honest_share: float = 1.0  # How much of the out-of-fold skill is real, and not owed to the choice of columns.
+    own_metric: Code | None = None
+    own_losses: Mapping[str, Code] = field(default_factory=dict)
+    """By the way that a configuration spells each."""
+
+    def selection_scores(self, out_of_fold: Array) -> Scores:
+        scores = self.task.selection_scores(self.y, out_of_fold)
+        if self.own_metric:
+            # It gets copies, which it is free to change.
+            own = self.own_metric.load()(self.y.copy(), self.task.plain_predictions(out_of_fold).astype(float))
+            scores[OWN_METRIC] = float(own)
+        return scores
 
     def training_rows(self, fold: int) -> Array:
         return np.flatnonzero((self.fold != fold) & self.trainable)

@@ -83,7 +83,7 @@ class Monitor:
 
     def _result_so_far(self, config: Config) -> TrialResult:
         assert self.kept.out_of_fold is not None
-        scores = self.problem.task.selection_scores(self.problem.y, self._without_bias(self.kept.out_of_fold))
+        scores = self.problem.selection_scores(self._without_bias(self.kept.out_of_fold))
         curve = self._curve_of(config)
         return replace(self.kept, config=config, epochs_trained=len(self.curve), scores=scores, curve=curve)
 

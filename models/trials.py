@@ -18,6 +18,8 @@ Params = dict[str, Any]
 Weights = dict[str, Array]
 """All that a configuration's fold models have learned, as named arrays."""
 Scores = dict[str, float]
+OWN_METRIC = "own_metric"
+"""The name among the scores of a metric that the user wrote."""
 State = dict[str, Any]
 """All that a training needs to go on from where it stopped. It holds only arrays, plain values and more such dicts."""
 Status = Literal["complete", "pruned", "diverged", "failed"]

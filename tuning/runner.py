@@ -35,6 +35,7 @@ from .reporting.page import write_report
 from .reporting.run_files import RunFiles
 from .search.ledger import Ledger
 from .search.loop import Search, SearchEnd
+from .search.memory import check_memory
 from .search.resuming import discard_stale_results
 from .search.reuse import EarlierRun
 from .search.searchers import searcher_for
@@ -117,6 +118,8 @@ def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
         study, dataset = load_study(study, frame, test, session.distribute)
         plan = plan_for(study, dataset)
         searcher = searcher_for(plan)
+        if session.address is None:  # The workers of a cluster may have more memory than this machine.
+            check_memory(plan, searcher.forecast())
         record = run_record(study, plan, dataset)
         home = Path(JOB_HOME).expanduser() if in_a_jobs_upload() else Path()
         if options.out:
@@ -178,7 +181,7 @@ class _Runner:
         self.progress.say(f"{dataset.cohort.source.name}: {size}, {outcome}; {dataset.validation} validation.")
         for note in dataset.notes:
             self.progress.say(f"  {note}")
-        for warning in dataset.screen.warnings:
+        for warning in (*dataset.screen.warnings, *self.plan.remarks):
             self.progress.say(f"Warning: {warning}")
         self.progress.say(f"Watch it with: tensorboard --logdir {shlex.quote(str(self.folder / 'tensorboard'))}")
 
@@ -218,7 +221,9 @@ class _Runner:
             executor=RayExecutor(
                 self.session, problems, plan.study.scheduler, self.options.trials_per_gpu, self.progress.say
             ),
-            tensorboard=TensorBoardWriter(self.folder / "tensorboard", plan.task, plan.ranking, so_far),
+            tensorboard=TensorBoardWriter(
+                self.folder / "tensorboard", plan.task, plan.ranking, so_far, plan.study.grids
+            ),
             show=self.progress.show,
             deadline=self._deadline(),
         )

@@ -12,10 +12,23 @@ from .hyperparameters import Hyperparameter
 from .linear import Linear
 from .logistic import Logistic
 from .networks import ANN, CNN, RNN
+from .own import OwnFamily
+from .own_estimator import OwnEstimator
+from .own_module import OwnModule
 
-__all__ = ["FAMILIES", "Family", "FoldByFoldFamily", "Hyperparameter", "PredictByFold", "register_family"]
+__all__ = [
+    "FAMILIES",
+    "OWN_FAMILIES",
+    "Family",
+    "FoldByFoldFamily",
+    "Hyperparameter",
+    "PredictByFold",
+    "register_family",
+]
 
 FAMILIES: dict[str, Family] = {}
+OWN_FAMILIES: dict[str, type[OwnFamily]] = {kind.key: kind for kind in (OwnModule, OwnEstimator)}
+"""The kinds of family that a study makes from a user's own code, by the key that names that code."""
 
 
 def register_family(family: Family) -> None:

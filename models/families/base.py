@@ -47,8 +47,6 @@ class Family(ABC):
     """Its share of a preset's budget. A family with none is searched only when a study names it."""
     usual_blend_share = 3.0
     """Its weight in a blend, relative to other families', when there are too few events to choose one."""
-    source: str | None = None
-    """The user's code that it runs, if any. A saved model then holds that code, and loads only on trust."""
 
     # The grid
 
@@ -63,6 +61,10 @@ class Family(ABC):
                 f"The family {self.name!r} cannot predict an outcome of the kind {task.name!r}. "
                 f"The plain model for that kind is {task.reference_family!r}."
             )
+
+    def spelled(self, key: str, value: Any) -> Any:
+        """A value of an axis as a configuration has it, which is the same on every machine."""
+        return value
 
     def canonical(self, params: Params) -> Params | None:
         """One spelling for points that train alike, or None for a point that cannot be built. It may edit `params`."""
@@ -93,6 +95,10 @@ class Family(ABC):
     @abstractmethod
     def pack_size(self, config: Config, shape: Shape, *, on_gpu: bool = False) -> int:
         """The most trainings like this one that a pack should hold."""
+
+    def memory_bytes(self, config: Config, shape: Shape) -> int:
+        """About how much memory one training takes, on all its folds, beside the table."""
+        return 0
 
     def state_bytes(self, config: Config, shape: Shape) -> int:
         """About how large a training's state is, in a family that `trains_by_epoch`."""

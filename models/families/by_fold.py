@@ -10,6 +10,8 @@ from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...datasets.arrays import Array
 from ..problem import Problem, Shape
 from ..tasks.base import Task
@@ -61,7 +63,9 @@ class FoldByFoldFamily(Family):
             for fold, estimators in enumerate(folds)
         ]
         out_of_fold = problem.out_of_fold(by_fold)
-        scores = problem.task.selection_scores(problem.y, out_of_fold)
+        if not np.isfinite(out_of_fold).all():
+            return [TrialResult(training.config, "diverged")]
+        scores = problem.selection_scores(out_of_fold)
         weights = self.weights_of([estimator for estimators in folds for estimator in estimators])
         return [TrialResult(training.config, "complete", scores=scores, out_of_fold=out_of_fold, weights=weights)]
 

@@ -33,7 +33,7 @@ BASE_CALLS = 20  # Those of the head, the loss and the optimizer.
 NARROWEST_INPUT = 8  # A product with fewer inputs than this is no faster, as it cannot fill a vector register.
 HEAD_SLOWNESS = 4  # The head's product has few outputs, so it runs at a quarter of the usual rate.
 
-_ACTIVATION = "(relu|softplus|sigmoid|tanh)"
+_ACTIVATION = "(relu|softplus|sigmoid|tanh|gelu)"
 _LAYER_SIZE = r"[1-9]\d{0,3}"
 
 
@@ -51,7 +51,7 @@ _HYPERPARAMETERS = {
         str,
         "relu",
         pattern=rf"^{_ACTIVATION}(-{_ACTIVATION})*$",
-        form="relu, softplus, sigmoid or tanh, or one a layer: relu-tanh",
+        form="relu, softplus, sigmoid, tanh or gelu, or one a layer: relu-tanh",
         prepare=_dashed,
     ),
     **TRAINER_HYPERPARAMETERS,

@@ -6,26 +6,29 @@ import functools
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...datasets.arrays import Array
 from ...datasets.errors import InputError
 from ...datasets.wording import listed
+from ..own_code import is_reference
 from ..packed.sizes import CACHE_BYTES, FLOAT_BYTES, GPU_BYTES, NetworkSize
 from ..problem import Problem, Shape
 from ..tasks import TASKS
 from ..tasks.base import Task
 from ..trials import Config, Params, Trainer, Training, Weights
 from .base import Family, PredictByFold, likely_epochs
-from .hyperparameters import Axes, count, non_negative, one_of, optional_count, positive, rate
+from .hyperparameters import Axes, Hyperparameter, count, non_negative, one_of, optional_count, positive, rate
 
 if TYPE_CHECKING:
     import torch
 
     from ..packed.network import Network
 
+_LOSSES = list(dict.fromkeys(loss for task in TASKS.values() for loss in task.losses))
 TRAINER_HYPERPARAMETERS = {
     "optimizer": one_of("sgd", "adamw"),
     "learning_rate": positive(0.1),
@@ -33,7 +36,12 @@ TRAINER_HYPERPARAMETERS = {
     "momentum": rate(0.0),
     "batch_size": count(32),
     "epochs": count(50),
-    "loss": one_of(*dict.fromkeys(loss for task in TASKS.values() for loss in task.losses)),
+    "loss": Hyperparameter(
+        str,
+        _LOSSES[0],
+        pattern=rf"^({'|'.join(_LOSSES)}|.+\.py:\w+)$",
+        form=f"{', '.join(_LOSSES)} or file.py:function",
+    ),
     "weight_decay": non_negative(0.0),
     "patience": optional_count(None),
 }
@@ -41,6 +49,7 @@ ADAMW_LEARNING_RATE = 0.003  # AdamW wants a far lower default than SGD.
 
 # The cost of a step, fitted to timings.
 CALL_SECONDS = 2e-6  # One call into torch, whatever its size.
+MEMBER_SECONDS = 3e-6  # What each member adds to a step, beside its arithmetic.
 UNIT_SECONDS = 0.8e-9  # One activation, forward and backward.
 UPDATE_SECONDS = {"sgd": 0.3e-9, "adamw": 0.7e-9}  # The optimizer's work on one parameter.
 OPERATIONS_A_PRODUCT = 6  # A multiply and an add, once going forward and twice going backward.
@@ -72,8 +81,6 @@ class PackedFamily(Family):
     library = "torch"
     free_in_a_pack = frozenset({"learning_rate", "momentum", "weight_decay", "epochs", "patience"})
     operations_a_second = 75e9
-    member_seconds = 3e-6
-    """What each member adds to a step, beside its arithmetic."""
 
     @abstractmethod
     def size(self, config: Config, shape: Shape) -> NetworkSize: ...
@@ -86,7 +93,8 @@ class PackedFamily(Family):
 
     def check_for(self, axes: Axes, task: Task) -> None:
         super().check_for(axes, task)
-        if unfit := [loss for loss in axes.get("loss", []) if loss not in task.losses]:
+        losses = [loss for loss in axes.get("loss", []) if not (is_reference(loss) and task.takes_an_own_loss)]
+        if unfit := [loss for loss in losses if loss not in task.losses]:
             raise InputError(
                 f"{self.name}.loss: an outcome of the kind {task.name!r} is trained on {listed(task.losses)}, "
                 f"not {unfit[0]!r}."
@@ -102,6 +110,9 @@ class PackedFamily(Family):
             whole["learning_rate"] = [ADAMW_LEARNING_RATE]
         return whole
 
+    def spelled(self, key: str, value: Any) -> Any:
+        return PurePath(value).name if key == "loss" else value
+
     def canonical(self, params: Params) -> Params | None:
         if params["optimizer"] == "adamw":
             params["momentum"] = 0.0
@@ -114,7 +125,7 @@ class PackedFamily(Family):
         row_seconds = OPERATIONS_A_PRODUCT * size.products / self.operations_a_second + UNIT_SECONDS * size.units
         arithmetic = VALIDATION_FACTOR * batch * row_seconds
         update = size.parameters * UPDATE_SECONDS[config.params["optimizer"]]
-        return CALL_SECONDS * size.calls, arithmetic + update + self.member_seconds
+        return CALL_SECONDS * size.calls, arithmetic + update + MEMBER_SECONDS + CALL_SECONDS * size.calls_a_member
 
     def pack_seconds(self, trainings: Sequence[Training], shape: Shape) -> float:
         config = trainings[0].config
@@ -127,10 +138,18 @@ class PackedFamily(Family):
     def pack_key(self, config: Config) -> Hashable:
         return tuple(item for item in config.params.items() if item[0] not in self.free_in_a_pack)
 
-    def pack_size(self, config: Config, shape: Shape, *, on_gpu: bool = False) -> int:
+    def _member_bytes(self, config: Config, shape: Shape) -> int:
+        """What one member touches in a step."""
         size = self.size(config, shape)
         batch: int = min(config.params["batch_size"], shape.rows)
-        member_bytes = FLOAT_BYTES * (COPIES_OF_A_PARAMETER * size.parameters + COPIES_OF_A_UNIT * size.units * batch)
+        return FLOAT_BYTES * (COPIES_OF_A_PARAMETER * size.parameters + COPIES_OF_A_UNIT * size.units * batch)
+
+    def memory_bytes(self, config: Config, shape: Shape) -> int:
+        """Its state is copied as it is sent to the driver."""
+        return shape.folds * self._member_bytes(config, shape) + self.state_bytes(config, shape)
+
+    def pack_size(self, config: Config, shape: Shape, *, on_gpu: bool = False) -> int:
+        member_bytes = self._member_bytes(config, shape)
         if on_gpu:
             epoch_bytes = shape.rows * (ROW_NUMBER_BYTES + FLOAT_BYTES * shape.outputs)
             return max(1, GPU_BYTES // ((member_bytes + epoch_bytes) * shape.folds))
@@ -153,12 +172,17 @@ class PackedFamily(Family):
 
         return PackTrainer(problem, trainings, self.network, device, watched=watched)
 
+    def network_to_predict_with(self, config: Config, streams: Sequence[np.random.Generator], shape: Shape) -> Network:
+        import torch
+
+        return self.network([config] * len(streams), streams, shape, torch.device("cpu"))
+
     def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
         import torch
         from torch.utils.dlpack import from_dlpack
 
         streams = [np.random.default_rng(0)] * shape.folds  # What they draw is overwritten at once.
-        network = self.network([config] * shape.folds, streams, shape, torch.device("cpu"))
+        network = self.network_to_predict_with(config, streams, shape)
         network.load(weights)
 
         def predict(x: Array) -> Array:

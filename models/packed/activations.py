@@ -1,4 +1,4 @@
-"""Activations that work in place, with derivatives that are taken from their outputs."""
+"""Activations that work in place. Their derivatives are taken from their outputs, where that is possible."""
 
 from __future__ import annotations
 
@@ -17,6 +17,14 @@ class Activation(NamedTuple):
     """z -> y = f(z), in place."""
     backward: Callable[[Tensor, Tensor], object]
     """(dL/dy, y) -> dL/dz, in place of the first."""
+    needs_input: bool = False
+    """Whether `backward` takes z in place of y."""
+
+    def apply_to(self, z: Tensor) -> Tensor:
+        """Apply it, and return what `backward` will need."""
+        needed = z.clone() if self.needs_input else z
+        self.apply(z)
+        return needed
 
 
 def tanh_(z: Tensor) -> Tensor:
@@ -45,9 +53,14 @@ def _softplus_backward(grad: Tensor, y: Tensor) -> None:
     grad.addcmul_(grad, y.mul(-math.log2(math.e)).exp2_(), value=-1)
 
 
+def _gelu_backward(grad: Tensor, z: Tensor) -> None:
+    grad.copy_(aten.gelu_backward(grad, z))
+
+
 ACTIVATIONS = {
     "relu": Activation(Tensor.relu_, _relu_backward),
     "sigmoid": Activation(Tensor.sigmoid_, sigmoid_backward),
     "tanh": Activation(tanh_, tanh_backward),
     "softplus": Activation(_softplus_, _softplus_backward),
+    "gelu": Activation(aten.gelu_, _gelu_backward, needs_input=True),
 }

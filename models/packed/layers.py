@@ -137,12 +137,11 @@ class Activate(Layer):
         self.activation = ACTIVATIONS[name]
 
     def forward(self, x: Tensor, training: bool) -> Tensor:
-        self.activation.apply(x)
-        self.y = x
+        self.needed = self.activation.apply_to(x)
         return x
 
     def backward(self, grad: Tensor) -> Tensor:
-        self.activation.backward(grad, self.y)
+        self.activation.backward(grad, self.needed)
         return grad
 
 

@@ -49,15 +49,15 @@ class Elman(Cell):
     def forward(self, x: Tensor, training: bool) -> Tensor:
         """Each step's input becomes its state, in place."""
         matrix = self._matrix().mT.contiguous()
-        activate = self.activation.apply
+        activate = self.activation.apply_to
         steps = _by_step(x)
         product = x.new_empty(steps[0].shape)
-        activate(steps[0])
+        needed = [activate(steps[0])]
         for previous, state in itertools.pairwise(steps):
-            activate(state.add_(torch.bmm(previous, matrix, out=product)))
+            needed.append(activate(state.add_(torch.bmm(previous, matrix, out=product))))
         if training:
             self.states = x
-            self.steps = steps
+            self.needed = needed
         return x
 
     def backward(self, grad: Tensor) -> Tensor:
@@ -65,10 +65,10 @@ class Elman(Cell):
         through_activation = self.activation.backward
         grads = _by_step(grad)
         from_next_step = grad.new_empty(grads[0].shape)
-        through_activation(grads[-1], self.steps[-1])
+        through_activation(grads[-1], self.needed[-1])
         for step in reversed(range(len(grads) - 1)):
             torch.bmm(grads[step + 1], matrix, out=from_next_step)
-            through_activation(grads[step].add_(from_next_step), self.steps[step])
+            through_activation(grads[step].add_(from_next_step), self.needed[step])
         self._store_gradient(grad)
         return grad
 

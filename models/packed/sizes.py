@@ -21,6 +21,8 @@ class NetworkSize(NamedTuple):
     """The activations in one row's forward pass."""
     calls: int
     """The calls into torch in one step, for the whole pack."""
+    calls_a_member: int = 0
+    """The further calls that each member makes, if the members' passes run one after another."""
 
 
 class HiddenLayer(NamedTuple):

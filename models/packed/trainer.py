@@ -14,12 +14,14 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
 from ...datasets.arrays import Array
+from ..own_code import is_reference
 from ..problem import Problem, Shape
 from ..stopping import Monitor
 from ..tasks.base import Objective
 from ..trials import Config, CurvePoint, State, Training, TrialResult, Weights
 from .network import Network
 from .optimizers import OPTIMIZERS, learning_rate
+from .own_loss import OwnLoss
 
 BATCHES_AT_ONCE = 64  # So many batches have their truth prepared, and their training scores summed, together.
 # Dropping members copies the whole store, so it waits until no more than this share of the pack is running.
@@ -84,7 +86,9 @@ class PackTrainer:
         self.streams = [problem.random_stream(config, member % self.folds) for member, config in enumerate(configs)]
         self.network = build_network(configs, self.streams, problem.shape, self.device)
         self.optimizer = OPTIMIZERS[shared["optimizer"]](self.network.store, configs)
-        self.objective = problem.task.objective(problem, shared["loss"], self.device)
+        loss = shared["loss"]
+        self.own_loss = OwnLoss(problem.own_losses[loss], problem, self.device) if is_reference(loss) else None
+        self.objective = problem.task.objective(problem, problem.task.losses[0] if self.own_loss else loss, self.device)
         self.batch_size: int = shared["batch_size"]
         self.rates: list[float] = []
         self.shrinkage: Tensor | None = None
@@ -167,8 +171,10 @@ class PackTrainer:
 
     def _step(self, rows: Tensor, truth: Tensor) -> Tensor:
         """Learn from one batch of `rows` (M, B), and return what was predicted for it."""
-        p = self.problem.task.link(self.network.forward(torch.embedding(self.x, rows), True))
-        self.network.backward(self.objective.gradient(p, truth))
+        outputs = self.network.forward(torch.embedding(self.x, rows), True)
+        p = self.problem.task.link(outputs)
+        gradient = self.own_loss.gradient(outputs, rows) if self.own_loss else self.objective.gradient(p, truth)
+        self.network.backward(gradient)
         self.optimizer.step()
         if self.shrinkage is not None:  # This is the proximal step of an L1 penalty.
             first_weights = self.network.store.first_weights

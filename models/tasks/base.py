@@ -17,7 +17,8 @@ import numpy as np
 
 from ...datasets.arrays import Array
 from ...datasets.outcomes.target import Target
-from ..trials import STATUSES, Params, Scores, TrialResult
+from ..own_code import is_reference
+from ..trials import OWN_METRIC, STATUSES, Params, Scores, TrialResult
 from .results import HeldOutScores, LineChart, Predictions, Resamples
 
 if TYPE_CHECKING:
@@ -53,9 +54,10 @@ class Metric:
 
     def sort_key(self, scores: Scores) -> float:
         """Lower is better, and having no score is worst."""
-        if not scores:
+        score = scores.get(self.name, math.nan)
+        if math.isnan(score):
             return math.inf
-        return scores[self.name] if self.lower_is_better else -scores[self.name]
+        return score if self.lower_is_better else -score
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ class Task(ABC):
     """Those that a network can be trained on. The first is the default."""
     biased_losses: ClassVar[tuple[str, ...]] = ()
     """The training losses whose predictions `without_bias_of` changes."""
+    takes_an_own_loss: ClassVar[bool] = True
+    """Whether a user can write a loss from the network's outputs and the outcomes of its one lesson."""
     curve_score: ClassVar[str]
     """The name of the score that learning curves show beside the loss."""
     estimator_kind: ClassVar[Literal["classifier", "regressor", "rate"]]
@@ -206,8 +210,20 @@ class Task(ABC):
     def errors(self, y: Array, p: Array) -> Array:
         """For each row, how far a calibrated model's prediction is off."""
 
-    def ranking(self, metric: str) -> Ranking:
-        return Ranking(self.metrics[metric], self.metrics[self.selection_metrics[0]])
+    @abstractmethod
+    def plain_predictions(self, p: Array) -> Array:
+        """A configuration's predictions as a user's own metric takes them."""
+
+    def ranking(self, metric: str, lower_is_better: bool | None = None) -> Ranking:
+        """Only a user's own metric needs to be told its direction."""
+        loss = self.metrics[self.selection_metrics[0]]
+        if is_reference(metric):
+            return Ranking(Metric(OWN_METRIC, metric.rpartition(":")[2], bool(lower_is_better)), loss)
+        return Ranking(self.metrics[metric], loss)
+
+    def recorded_metrics(self, ranking: Ranking) -> list[str]:
+        """The scores that each configuration has."""
+        return list(dict.fromkeys([*self.selection_metrics, ranking.metric.name]))
 
     # The shipped model
 

@@ -38,7 +38,7 @@ def test_the_family_in_the_docs_is_searched_blended_reported_and_loaded(tmp_path
     assert own.id.iloc[0] in result.summary["members"]
     assert result.summary["families"]["bayes"]["auc"] > 0.7
     assert "smoothing 10" in (result.path / "report.html").read_text()
-    assert (result.path / "tensorboard" / own.id.iloc[0]).exists()
+    assert list(result.path.glob(f"tensorboard/* {own.id.iloc[0]}"))
     held = pd.read_csv(result.path / "predictions.csv")
     predicted = pd.read_csv(tmp_path / "predicted.csv").probability_yes[held.row - 1]
     np.testing.assert_allclose(predicted, held.probability_yes, atol=1e-6)

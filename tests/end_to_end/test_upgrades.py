@@ -73,7 +73,7 @@ def test_weights_are_never_paired_with_a_changed_encoding(begun_by, old_runs, mo
 
 
 def test_a_default_run_in_format_1_is_not_disowned_by_todays_presets():
-    families = dict.fromkeys(("ann", "cnn", "rnn", "extra_trees", "logistic", "boosting"), {"epochs": [60]})
+    families = {name: {"epochs": [60]} for name in ("ann", "cnn", "rnn", "extra_trees", "logistic", "boosting")}
     saved = RunRecord(None, {"not_leaks": [], "validation": "holdout", "models": families})
     today = {"not_leaks": [], "validation": "nested", "models": {"additive": {"alpha": [25]}}}
     assert not RunRecord({}, today).differences_from(saved)

@@ -52,7 +52,10 @@ Test = Annotated[
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="quick, default, thorough or paper.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the splits and every model.")]
 Set = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any study key, as YAML. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Any study key, or one inside it such as models.ann.epochs. Repeatable."
+    ),
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write; by default, under runs/.")]
 Limit = Annotated[float | None, typer.Option(metavar="SECONDS", help="End by then, with the best model so far.")]
@@ -134,7 +137,9 @@ def run(
     preset: Preset = None,
     seed: Seed = None,
     assignments: Set = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its time; train nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan, its time and its memory; train nothing.")
+    ] = False,
     out: Out = None,
     reuse: Annotated[
         Path | None, typer.Option(metavar="RUN", help="An earlier run on the same data; train only what is new.")

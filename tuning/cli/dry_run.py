@@ -10,6 +10,7 @@ from ...datasets.wording import counted, listed, printable
 from ...models.packs import Pack, grouped
 from ..cluster.session import Session
 from ..search.history import Stage
+from ..search.memory import check_memory, peak_bytes
 from ..search.searchers import searcher_for
 from ..study.loading import load_study
 from ..study.matrices import prepare_splits
@@ -43,6 +44,7 @@ def print_dry_run(study: Study) -> None:
     dataset.require_answers()
     plan = plan_for(study, dataset)
     forecast = searcher_for(plan).forecast()
+    check_memory(plan, forecast)
     rounds = {each.stage: each.packs(plan.shape, watched=study.watched) for each in forecast}
     kept = prepare_splits(dataset, study, to_train=False)[SHIPPED].encoder.names
     print(
@@ -60,5 +62,7 @@ def print_dry_run(study: Study) -> None:
         f"{counted(configs, 'configuration')} a split, in {counted(packs, 'pack')} and {counted(len(rounds), 'rung')}. "
         f"Estimated time on {counted(cores, 'core')}: {seconds:,.0f} s{assumption}."
     )
-    for warning in dataset.notes + dataset.screen.warnings:
+    memory = max(peak_bytes(plan, each, cores) for each in rounds.values())
+    print(f"Estimated memory: {memory / 1e9:,.1f} GB.")
+    for warning in (*dataset.notes, *dataset.screen.warnings, *plan.remarks):
         print(printable(f"- {warning}"))

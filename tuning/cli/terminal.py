@@ -53,7 +53,7 @@ def print_run(folder: Path) -> None:
     summary = run.summary
     assert summary is not None
     print(f"\nThe best of {counted(len(run.trials), 'configuration')}, by selection score:")
-    form = run.task.metrics[summary.metric].form.replace(".3f", ".4f")
+    form = run.metric.form.replace(".3f", ".4f")
     leaders = entries(run.trials, run.trials.head(LEADERS_SHOWN), [summary.metric])
     print_table(
         ["Model", score_column(summary.metric), "Status", "Settings"],

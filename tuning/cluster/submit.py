@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
@@ -25,11 +25,13 @@ import yaml
 from ...datasets.errors import InputError
 from ...datasets.files.locate import existing, is_remote, list_files
 from ...datasets.wording import printable
+from ...models.own_code import is_reference
 from ..errors import RunError
 from ..storage.folder import RUNS, Run, RunRecord, check_usable, claimed, folder_name
 from ..study.loading import load_study, open_source
-from ..study.own_modules import with_references
-from ..study.study import FILE_KEYS, Study, with_grids
+from ..study.own_code.reading import OwnCode
+from ..study.own_code.references import LOSS, METRIC
+from ..study.study import FILE_KEYS, Study, with_code
 from .private_api import is_rays_own_log_line
 from .remote import ARCHIVE_MARK
 from .session import environment
@@ -39,8 +41,8 @@ LARGEST_CHECKED_BYTES = 2**29
 REMOTE = "python -m caretune.tuning.cluster.remote"
 
 
-def _bundle(study: Study) -> tuple[dict[str, Path], dict[str, Any]]:
-    """The files to send, by their names on the head, and the study that names them so."""
+def _bundle(study: Study) -> tuple[dict[str, Path], dict[str, str]]:
+    """By their names on the head, the tables to send, and the texts of the study and of the code that it names."""
     files: dict[str, Path] = {}
     settings = study.model_dump(exclude_unset=True)
     for key in FILE_KEYS:
@@ -50,23 +52,30 @@ def _bundle(study: Study) -> tuple[dict[str, Path], dict[str, Any]]:
                 files[f"{key}/{Path(part.path).relative_to(table.parent).as_posix()}"] = Path(part.path)
             settings[key] = f"{key}/{table.name}"
 
-    def send_module(family: str, reference: str) -> list[str]:
-        path, name = reference.rsplit(":", 1)
-        on_head = f"modules/{family}/{Path(path).name}"
-        files[on_head] = existing(path)
-        return [f"{on_head}:{name}"]
+    own_code = OwnCode.of(study)
 
-    settings = with_grids(settings, lambda grid, _: with_references(grid, send_module))
-    return files, settings
+    def send_code(family: str, key: str, spelling: str) -> list[str]:
+        code = own_code.metric if key == METRIC and own_code.metric else own_code.named(family, key, spelling)
+        is_on_disk = is_reference(spelling) and spelling.rsplit(":", 1)[0] not in study.code
+        if not is_on_disk:
+            return [spelling]
+        home = PurePosixPath("code", key if key in (METRIC, LOSS) else f"family-{family}")
+        folder = home / PurePosixPath(code.reference).parent
+        texts.update({str(folder / path): text for path, text in code.files.items()})
+        return [str(home / code.reference)]
+
+    texts: dict[str, str] = {}
+    settings = with_code(settings, send_code)
+    return files, texts | {"study.yaml": yaml.safe_dump(settings, sort_keys=False)}
 
 
 def _write_archive(study: Study, archive: Path) -> str:
     """Write the archive, and return a hash of what it holds."""
-    files, settings = _bundle(study)
-    text = yaml.safe_dump(settings, sort_keys=False)
-    digest = hashlib.sha256(text.encode())
+    files, texts = _bundle(study)
+    digest = hashlib.sha256("".join(texts.values()).encode())
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
-        packed.writestr("study.yaml", text)
+        for name, text in texts.items():
+            packed.writestr(name, text)
         for name, path in files.items():
             packed.write(path, name)
             with path.open("rb") as file:

@@ -102,7 +102,7 @@ def evaluate(
     reference = pooled(tested, lambda split: split.reference)
     scores, resamples = _scores(held, reference, shipped.data.problem.y, study.seed)
 
-    warnings = [*details.warnings, *search_warnings(plan, ledger, end)]
+    warnings = [*details.warnings, *plan.remarks, *search_warnings(plan, ledger, end)]
     warnings += task.warnings(scores, held.predictions, shipped.data.problem, len(encoder.names))
     if validation == "external":
         warnings += [f"In the test file: {note}" for note in Drift(encoder).add(shipped.data.held_out.frame).notes()]
@@ -143,5 +143,5 @@ def evaluate(
         learning=_learning_curves(shipped),
         progress=[(round(seconds, 2), score) for seconds, score in ledger.progress()],
     )
-    trials = trials_table(ledger.history(SHIPPED).latest(), task.selection_metrics)
+    trials = trials_table(ledger.history(SHIPPED).latest(), task.recorded_metrics(plan.ranking))
     return Findings(summary, details.model_copy(update={"results": results}), trials, _predictions_table(tested, held))

@@ -39,9 +39,9 @@ class Group:
 
 def _ranked(runs: dict[str, RunFiles]) -> Group:
     """If the runs were ranked by different metrics, the task's loss ranks them here."""
-    task = next(iter(runs.values())).task
-    metrics = {run.study["metric"] for run in runs.values()}
-    metric = task.metrics[metrics.pop() if len(metrics) == 1 else task.selection_metrics[0]]
+    first = next(iter(runs.values()))
+    metrics = {(run.study["metric"], run.metric) for run in runs.values()}
+    metric = first.metric if len(metrics) == 1 else first.task.metrics[first.task.selection_metrics[0]]
     column = score_column(metric.name)
     trials = pd.concat([run.trials.assign(run=name) for name, run in runs.items()], ignore_index=True)
     trials = trials.sort_values(column, ascending=metric.lower_is_better, kind="stable")

@@ -78,7 +78,7 @@ def figures_of(run: RunFiles, diagnostics: Any) -> Figures:
     rises = [(each.column, each.rise) for each in results.importance[:MOST_COLUMNS_SHOWN]]
     figures.importance = bar_chart(f"{error}: its rise when a column is shuffled", rises, ".3g")
     if results.progress:
-        figures.progress = _progress_chart(results.progress, task.metrics[run.summary.metric].title)
+        figures.progress = _progress_chart(results.progress, run.metric.title)
     for family, curve in results.learning.items():
         figures.learning |= _learning_charts(family, curve, task)
     return figures

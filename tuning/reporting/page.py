@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ..storage.trials_table import score_column
 from ..storage.writing import write_text
 from .figures import figures_of
 from .leaderboard import entries
@@ -24,18 +25,20 @@ def write_report(run: RunFiles, out: Path) -> Path:
     (out / "figures").mkdir(parents=True, exist_ok=True)
     for name, figure in figures.by_file_name().items():
         write_text(out / "figures" / f"{name}.svg", figure)
-    best_of_each_family = entries(run.trials, run.trials.drop_duplicates("model"), task.selection_metrics)
+    scores = [name for name in (*task.selection_metrics, run.metric.name) if score_column(name) in run.trials]
+    best_of_each_family = entries(run.trials, run.trials.drop_duplicates("model"), scores)
     page = render(
         REPORT,
         task=task,
         study=run.study,
+        ranked_by=run.metric,
         data=run.details,
         summary=run.summary,
         results=results,
         diagnostics=diagnostics,
         figures=figures,
         trials=len(run.trials),
-        leaderboard=entries(run.trials, run.trials.head(LEADERBOARD_ROWS), task.selection_metrics),
+        leaderboard=entries(run.trials, run.trials.head(LEADERBOARD_ROWS), scores),
         best={entry.family: entry for entry in best_of_each_family},
     )
     write_text(out / REPORT, page)

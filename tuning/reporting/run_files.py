@@ -12,11 +12,15 @@ import pandas as pd
 
 from ...datasets.cohort.splits import SHIPPED
 from ...datasets.errors import InputError
-from ...models.tasks.base import Task
+from ...models.tasks.base import Metric, Ranking, Task
 from ..search.ledger import Ledger
 from ..storage.folder import LEDGER, RunRecord
 from ..storage.records import DETAILS, Details, Summary
 from ..storage.trials_table import read_trials, trials_table
+
+
+def _ranking(task: Task, study: Mapping[str, Any]) -> Ranking:
+    return task.ranking(study["metric"], study.get("lower_is_better"))
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class RunFiles:
     """There is none until the held-out rows have been scored."""
     trials: pd.DataFrame
 
+    @property
+    def metric(self) -> Metric:
+        """The one that ranks the configurations."""
+        return _ranking(self.task, self.study).metric
+
     @classmethod
     def read(cls, folder: Path, summary: Summary | None = None) -> RunFiles:
         """`summary` is that of a run that has yet to write its own."""
@@ -44,6 +53,7 @@ class RunFiles:
             summary = Summary.read(folder)
         if summary is not None:
             return cls(folder, study, task, details, summary, read_trials(folder))
-        with closing(Ledger(folder / LEDGER, task.ranking(study["metric"]))) as ledger:
-            trials = trials_table(ledger.history(SHIPPED).latest(), task.selection_metrics)
+        ranking = _ranking(task, study)
+        with closing(Ledger(folder / LEDGER, ranking)) as ledger:
+            trials = trials_table(ledger.history(SHIPPED).latest(), task.recorded_metrics(ranking))
         return cls(folder, study, task, details, None, trials)

@@ -55,6 +55,7 @@ class Search:
             self._batches(Meter(self.searcher.plan, forecast)), lambda: self._is_out_of_time(GRACE_SECONDS)
         )
         self.stopwatch.stop()
+        self.tensorboard.finish(self.ledger.history(SHIPPED).latest())
         if self.is_complete or not self._next_rounds():
             return SearchEnd(complete=True)
         return SearchEnd(complete=False, not_tried=self._not_tried(forecast))

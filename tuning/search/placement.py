@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from ...models.families.own import OwnFamily
 from ...models.packs import Pack, grouped, pack_key
 from ...models.problem import Shape
 from .jobs import Job, Workers
@@ -50,7 +51,7 @@ def _bundled_for_cpus(jobs: Sequence[Job], cpus: int) -> list[Job]:
 
     def stands_alone(job: Job) -> bool:
         """A user's code may crash its worker, and must not take other packs with it."""
-        return job.seconds >= length or job.family.source is not None
+        return job.seconds >= length or isinstance(job.family, OwnFamily)
 
     bundled = list(filter(stands_alone, jobs))
     for group in grouped(itertools.filterfalse(stands_alone, jobs), lambda job: (job.split, job.family.name)):

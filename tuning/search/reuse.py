@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,14 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...datasets.errors import InputError
-from ...models.families.own_module import MODULE_KEY
 from ...models.problem import Problem
 from ...models.trials import Config, TrialResult
 from ..storage.folder import LEDGER, RunRecord
 from ..storage.records import Summary
 from ..study.axes import Grid
-from ..study.grid import configurations, holds
+from ..study.grid import configurations, holds, spelled
 from ..study.identity import SEARCH_KEYS, data_fingerprint
+from ..study.own_code.references import METRIC, names_code
 from ..study.plan import SearchPlan
 from .ledger import Ledger
 
@@ -29,8 +30,9 @@ FREE_TO_DIFFER = (set(SEARCH_KEYS) - {"seed"}) | {"preset", "sensitivity", "subg
 class EarlierRun:
     folder: Path
     summary: Summary | None
-    changed_modules: set[str]
-    """The families that are a user's module, whose code has changed since."""
+    unchanged_code: set[tuple[str, str]]
+    """By family and reference, the user's own code that is the same in both runs."""
+    has_the_metric: bool
 
     @classmethod
     def open(cls, folder: Path, ours: RunRecord) -> EarlierRun:
@@ -43,9 +45,16 @@ class EarlierRun:
             )
         if not (folder / LEDGER).exists():
             raise InputError(f"--reuse {folder}: that run has no {LEDGER}, which holds the results. Run without it.")
-        families = {name for grid in _grids_of(ours) for name in grid}
-        changed = {name for name in families if _module_of(name, ours) != _module_of(name, record)}
-        return cls(folder, Summary.read(folder), changed)
+        unchanged = {name for name, _ in _code_hashes(ours).items() & _code_hashes(record).items()}
+        metric = ours.study[METRIC]
+        has_the_metric = not names_code(METRIC, metric) or metric == record.study[METRIC]
+        return cls(folder, Summary.read(folder), unchanged, has_the_metric)
+
+    def _still_holds(self, result: TrialResult, plan: SearchPlan) -> bool:
+        config = result.config
+        code = {(config.family, value) for key, value in config.params.items() if names_code(key, value)}
+        is_scored = result.status == "diverged" or plan.ranking.metric.name in result.scores
+        return self.has_the_metric and is_scored and code <= self.unchanged_code
 
     @property
     def times_scored(self) -> int:
@@ -70,7 +79,7 @@ class EarlierRun:
                         f"--reuse {self.folder}: that run prepared the table differently, or has not begun to train."
                     )
                 results = [] if ledger.history(split).stages else _usable(theirs, split, plan, self.is_complete)
-                results = [result for result in results if result.config.family not in self.changed_modules]
+                results = [result for result in results if self._still_holds(result, plan)]
                 ledger.adopt(split, results)
                 counts.append(len(results))
         ledger.note_times_scored(self.times_scored)
@@ -85,9 +94,16 @@ def _grids_of(record: RunRecord) -> list[Grid]:
     return [record.study["models"], *record.study["phases"], record.study["always"]]
 
 
-def _module_of(family: str, record: RunRecord) -> object:
-    """The name and the contents of the user's own module, if that is what the family is."""
-    return next((grid[family].get(MODULE_KEY) for grid in _grids_of(record) if family in grid), None)
+def _code_hashes(record: RunRecord) -> dict[tuple[str, str], str]:
+    """By family and reference, the hash of the user's own code. A record has each hash after its reference."""
+    return {
+        (family, reference): contents
+        for grid in _grids_of(record)
+        for family, axes in grid.items()
+        for key, values in axes.items()
+        for reference, contents in itertools.pairwise(values)
+        if names_code(key, reference)
+    }
 
 
 def _within_the_study(results: Sequence[TrialResult], plan: SearchPlan) -> list[TrialResult]:
@@ -101,9 +117,9 @@ def _within_the_study(results: Sequence[TrialResult], plan: SearchPlan) -> list[
         """What a later phase or a Bayesian search will try is not known yet, but for the axes that it lies on."""
         if study.search != "bayes" and not any(config.family in phase for phase in study.phases):
             return False
-        grids = [grid[config.family] for grid in (study.models, *study.phases) if config.family in grid]
-        keys = config.params.keys() - {MODULE_KEY}
-        return all(any(holds(axes.get(key, []), config.params[key]) for axes in grids) for key in keys)
+        name = config.family
+        grids = [spelled(grid[name], plan.families[name]) for grid in (study.models, *study.phases) if name in grid]
+        return all(any(holds(axes.get(key, []), value) for axes in grids) for key, value in config.params.items())
 
     return [result for result in results if result.config.id in listed_ids or may_be_chosen(result.config)]
 

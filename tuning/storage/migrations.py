@@ -47,6 +47,12 @@ def upgraded_run(content: Json) -> Json:
     return {"identity": None, "study": study}
 
 
+def _code_in_format_1(member: Json) -> Json | None:
+    """A module was one file, which lay beside model.json under its family's name."""
+    reference = member["params"].get("module")
+    return reference and {"reference": reference, "files": {reference.rsplit(":", 1)[0]: f"{member['model']}.py"}}
+
+
 def upgraded_model(content: Json) -> Json:
     """Format 1 had no checksum of the weights, so none can be checked."""
     if format_of(content) > 1:
@@ -58,7 +64,8 @@ def upgraded_model(content: Json) -> Json:
             "family": member["model"],
             "params": member["params"],
             "share": member["weight"],
-            "module": member["params"].get("module"),
+            "own": "module" if "module" in member["params"] else None,
+            "code": _code_in_format_1(member),
         }
         for member in ensemble["members"]
     ]

@@ -12,16 +12,18 @@ import safetensors.numpy
 from ...datasets.errors import InputError
 from ...datasets.new_data import Reader
 from ...datasets.preprocessing.encoding import Encoder
-from ...models.families import FAMILIES, Family
-from ...models.families.own_module import OwnModule
+from ...models.families import FAMILIES, OWN_FAMILIES, Family
+from ...models.families.own import OwnFamily
 from ...models.fitted import Component, FittedModel, FoldModels
+from ...models.own_code import Code
 from ...models.tasks import TASKS
 from ...models.trials import Config, Weights
 from .migrations import upgraded_model
-from .model_schema import SavedComponent, SavedEncoder, SavedModel, SavedReader, SavedShape
+from .model_schema import SavedCode, SavedComponent, SavedEncoder, SavedModel, SavedReader, SavedShape
 from .writing import PARTIAL, read_json, write_json
 
 MODEL_FOLDER = "model"
+CODE_FOLDER = "code"
 MODEL_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -35,8 +37,26 @@ class ShippedModel:
     fitted: FittedModel
 
 
-def _code_path(folder: Path, family: str) -> Path:
-    return folder / f"{Path(family).name}.py"
+def _saved_code(code: Code, family: str, folder: Path) -> SavedCode:
+    places = {path: f"{CODE_FOLDER}/{family}-{code.digest}/{path}" for path in code.files}
+    for path, place in places.items():
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        (folder / place).write_text(code.files[path], encoding="utf-8")
+    return SavedCode(reference=code.reference, files=places)
+
+
+def _saved_component(component: Component, folder: Path) -> SavedComponent:
+    config = component.models.config
+    family = component.models.family
+    code = family.code_to_save(config, component.models.weights) if isinstance(family, OwnFamily) else None
+    return SavedComponent(
+        id=config.id,
+        family=family.name,
+        params=config.params,
+        share=component.share,
+        own=family.key if isinstance(family, OwnFamily) else None,
+        code=code and _saved_code(code, family.name, folder),
+    )
 
 
 def save_model(folder: Path, model: ShippedModel) -> None:
@@ -44,18 +64,9 @@ def save_model(folder: Path, model: ShippedModel) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
     arrays: Weights = {}
-    components = []
-    for component in model.fitted.components:
-        config = component.models.config
-        family = component.models.family
-        arrays |= {f"{config.id}/{name}": array for name, array in component.models.weights.items()}
-        module = None
-        if isinstance(family, OwnModule):
-            module = family.reference
-            _code_path(partial, family.name).write_text(family.source, encoding="utf-8")
-        components.append(
-            SavedComponent(id=config.id, family=family.name, params=config.params, share=component.share, module=module)
-        )
+    for models in (component.models for component in model.fitted.components):
+        arrays |= {f"{models.config.id}/{name}": array for name, array in models.weights.items()}
+    components = [_saved_component(component, partial) for component in model.fitted.components]
     weights = safetensors.numpy.save(arrays)
     saved = SavedModel(
         outcome=model.fitted.task.name,
@@ -74,14 +85,24 @@ def save_model(folder: Path, model: ShippedModel) -> None:
     partial.rename(folder)
 
 
+def _code_of(component: SavedComponent, folder: Path, *, trust_code: bool) -> dict[str, Code]:
+    if component.code is None:
+        return {}
+    reference = component.code.reference
+    if not trust_code:
+        raise InputError(
+            f"This model runs {reference}, which is not part of caretune. If you trust whoever made {folder}, "
+            "pass --trust-code, or trust_code=True."
+        )
+    files = {path: (folder / place).read_text(encoding="utf-8") for path, place in component.code.files.items()}
+    code = Code(reference, files)
+    code.load_or_refuse()
+    return {reference: code}
+
+
 def _family_of(component: SavedComponent, folder: Path, *, trust_code: bool) -> Family:
-    if component.module is not None:
-        code = _code_path(folder, component.family)
-        if not trust_code:
-            raise InputError(
-                f"This model runs its own code, {code}. If you trust that file, pass --trust-code, or trust_code=True."
-            )
-        return OwnModule(component.family, component.module, code.read_text(encoding="utf-8"))
+    if component.own is not None:
+        return OWN_FAMILIES[component.own](component.family, _code_of(component, folder, trust_code=trust_code))
     if component.family not in FAMILIES:
         raise InputError(
             f"This model uses the family {component.family!r}, which is not part of caretune. "

@@ -233,14 +233,22 @@ class SavedShape(Saved):
         return Shape(self.rows, self.width, self.outputs, self.folds, self.steps, task.name, task.estimators_a_fold)
 
 
+class SavedCode(Saved):
+    reference: str
+    files: dict[str, str]
+    """By its path as imports see it, where each file lies in the model's folder."""
+
+
 class SavedComponent(Saved):
     id: str
     """Its arrays in weights.safetensors are called `<id>/<name>`."""
     family: str
     params: dict[str, Any]
     share: float
-    module: str | None
-    """For a user's module, its `file.py:Net`. The code is then beside model.json, as `<family>.py`."""
+    own: Literal["module", "estimator"] | None
+    """What the family is, if it is a user's own."""
+    code: SavedCode | None
+    """That of a user's module, or of an estimator that needs it."""
 
 
 class SavedModel(Saved):

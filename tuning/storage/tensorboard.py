@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 import shutil
 import struct
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import google_crc32c
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.plugins.hparams import summary_v2 as hparams
 
 from ...datasets.arrays import Array
 from ...models.tasks.base import Ranking, Task
 from ...models.trials import Config, TrialResult
+from .tensorboard_columns import Columns, Grid
 
 MOST_SHOWN = 500  # TensorBoard's page selects no more runs than this.
+FILE_VERSION = "brain.Event:2"
+SETTINGS_FILE = "events.out.tfevents.0.settings"  # TensorBoard reads a folder's files in the order of their names.
 
 
 def _with_checksum(data: bytes) -> bytes:
@@ -40,53 +41,68 @@ def _scalars(step: int, values: Iterable[tuple[str, float]]) -> bytes:
     return _record(step=step, summary={"value": defined})
 
 
-def _as_hparam(value: Any) -> bool | int | float | str:
-    return value if isinstance(value, int | float | str) else json.dumps(value)
-
-
 def curve_tags(task: Task) -> list[str]:
     """In the order of a `CurvePoint`."""
     return [f"{measure}/{rows}" for measure in ("loss", task.curve_score) for rows in ("training", "validation")]
 
 
+def _id_in(name: str) -> str:
+    return name.rpartition(" ")[2]
+
+
 class TensorBoardWriter:
     """Past `MOST_SHOWN` configurations, a new result takes the place of the least promising."""
 
-    def __init__(self, path: Path, task: Task, ranking: Ranking, earlier: Iterable[TrialResult]) -> None:
+    def __init__(
+        self, path: Path, task: Task, ranking: Ranking, earlier: Iterable[TrialResult], grids: Sequence[Grid] = ()
+    ) -> None:
         """`earlier` are the results of the run that this one resumes. Any other folder that it left is removed."""
         self.path = path
         self.ranking = ranking
         self.tags = curve_tags(task)
+        self.columns = Columns(grids)
         self.file_name = f"events.out.tfevents.{int(time.time())}.caretune.{os.getpid()}"
+        self.folders: dict[str, Path] = {}
+        """By configuration id."""
         self.epochs_written: dict[str, int] = {}
         """By configuration id, for the folders that this process began."""
         self.ranks: dict[str, tuple[int, float, float, str]] = {}
         """By configuration id, for the folders that have a result."""
         path.mkdir(exist_ok=True)
         results = {result.config.id: result for result in earlier}
-        for folder in path.iterdir():
-            if folder.name in results:
-                self.ranks[folder.name] = ranking(results[folder.name])
-            elif folder.is_dir():
+        for folder in filter(Path.is_dir, path.iterdir()):
+            if result := results.get(_id_in(folder.name)):
+                self.folders[result.config.id] = folder
+                self.ranks[result.config.id] = ranking(result)
+            else:
                 shutil.rmtree(folder)
+        metrics = dict.fromkeys([ranking.metric.name, *task.selection_metrics])
+        experiment = self.columns.experiment([f"cv/{metric}" for metric in metrics])
+        self.heading = _record(file_version=FILE_VERSION) + _record(summary=experiment)
+
+    def _write_settings(self, config: Config, status: str, name: str) -> None:
+        session = _record(summary=self.columns.session(config, status, name))
+        (self.folders[config.id] / SETTINGS_FILE).write_bytes(self.heading + session)
 
     def _append(self, config: Config, records: Iterable[bytes]) -> None:
-        with (self.path / config.id / self.file_name).open("ab") as file:
+        with (self.folders[config.id] / self.file_name).open("ab") as file:
             file.write(b"".join(records))
 
+    def _remove(self, config_id: str) -> None:
+        if config_id in self.folders:
+            shutil.rmtree(self.folders.pop(config_id), ignore_errors=True)
+
     def _begin(self, config: Config) -> None:
-        """A configuration that trains again starts from its seed, so what an earlier process wrote is replaced."""
-        shutil.rmtree(self.path / config.id, ignore_errors=True)
-        (self.path / config.id).mkdir()
-        settings = {"model": config.family} | {key: _as_hparam(value) for key, value in config.params.items()}
-        summary = hparams.hparams_pb(settings, trial_id=config.id)
-        self._append(config, [_record(file_version="brain.Event:2"), _record(summary=summary)])
+        """A configuration that trains again sends its whole curve, so what an earlier process wrote is replaced."""
+        self._remove(config.id)
+        folder = self.folders[config.id] = self.path / self.columns.name_of(config)
+        folder.mkdir()
+        self._write_settings(config, "training", folder.name)
+        self._append(config, [_record(file_version=FILE_VERSION)])
         self.epochs_written[config.id] = 0
 
     def _has_room(self, config: Config) -> bool:
-        if config.id in self.epochs_written or config.id in self.ranks:
-            return True
-        return len(self.epochs_written.keys() | self.ranks.keys()) < MOST_SHOWN
+        return config.id in self.folders or len(self.folders) < MOST_SHOWN
 
     def _extend(self, config: Config, curve: Array | None) -> None:
         if config.id not in self.epochs_written:
@@ -108,7 +124,7 @@ class TensorBoardWriter:
             worst = max(self.ranks, key=lambda config_id: self.ranks[config_id], default=None)
             if worst is None or self.ranks[worst] < self.ranking(result):
                 return
-            shutil.rmtree(self.path / worst)
+            self._remove(worst)
             del self.ranks[worst]
             self.epochs_written.pop(worst, None)
         self._extend(config, result.curve)
@@ -116,3 +132,16 @@ class TensorBoardWriter:
         if result.scores:
             scores = [(f"cv/{metric}", value) for metric, value in result.scores.items()]
             self._append(config, [_scalars(result.epochs_trained, scores)])
+
+    def finish(self, best_first: Sequence[TrialResult]) -> None:
+        """TensorBoard lists runs by name, so each name now starts with its rank. It also says if it was stopped."""
+        digits = len(str(len(best_first)))
+        for rank, result in enumerate(best_first, 1):
+            config = result.config
+            if config.id not in self.folders and len(self.folders) < MOST_SHOWN:  # It was reused from another run.
+                self.add_result(result)
+            if folder := self.folders.get(config.id):
+                words = [f"{rank:0{digits}}", *([] if result.status == "complete" else [result.status.upper()])]
+                name = " ".join([*words, self.columns.name_of(config)])
+                self._write_settings(config, result.status, name)
+                self.folders[config.id] = folder.rename(self.path / name)

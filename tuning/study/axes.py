@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -16,7 +16,7 @@ from ...datasets.settings import Settings, as_list
 from ...datasets.wording import suggestion
 from ...models.families import FAMILIES
 from ...models.families.hyperparameters import Axes, Hyperparameter
-from ...models.families.own_module import OwnModule
+from ...models.families.own import OwnFamily
 from .ray_spaces import as_an_axis
 
 Grid = dict[str, Axes]
@@ -80,8 +80,12 @@ def _as_typed(value: Any) -> Any:
         return [_as_typed(item) for item in value]
     if isinstance(value, str):
         with suppress(ValueError):
-            return json.loads(value.lower() if value in ("True", "False") else value)
-    return value.item() if isinstance(value, np.generic) else value
+            return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, str | int | float | dict | None):
+        raise InputError(f"give numbers, words or lists of them, not a {type(value).__name__}")
+    return value
 
 
 def _values_of(given: Any, rule: Hyperparameter | None) -> list[Any]:
@@ -116,10 +120,18 @@ def _checked_axis(given: Any, rule: Hyperparameter | None, where: str) -> list[A
         raise InputError(f"{where}: {error}.") from None
 
 
+def _as_axes(given: Any) -> Any:
+    """In Python, an estimator or a module's class may stand alone for its family."""
+    if hasattr(given, "get_params"):
+        return {"estimator": given}
+    return {"module": given} if callable(given) else given
+
+
 def by_family(given: Any, where: str) -> dict[str, Mapping[str, Any]]:
     """A grid as it was typed, which may be only a list of families, as a mapping of mappings."""
     if not isinstance(given, dict):
         given = dict.fromkeys(map(str, as_list(given)))
+    given = {name: _as_axes(each) for name, each in given.items()}
     for name, axes in given.items():
         if axes and not isinstance(axes, dict):
             raise InputError(f"{where}.{name}: give its hyperparameters, as in `{name}: {{epochs: [20, 50]}}`.")
@@ -129,13 +141,16 @@ def by_family(given: Any, where: str) -> dict[str, Mapping[str, Any]]:
     }
 
 
-def checked_grid(given: Mapping[str, Mapping[str, Any]], where: str, own_modules: Collection[str] = ()) -> Grid:
-    """`own_modules` are the families that are a user's modules. `where` names the grid in a message."""
+def checked_grid(
+    given: Mapping[str, Mapping[str, Any]], where: str, own: Mapping[str, type[OwnFamily]] | None = None
+) -> Grid:
+    """`own` has the kinds of the families that are the user's own. `where` names the grid in a message."""
+    known: dict[str, Any] = {**FAMILIES, **(own or {})}
     grid: Grid = {}
     for name, axes in given.items():
-        if name not in FAMILIES and name not in own_modules:
+        if name not in known:
             raise InputError(f"{where}: there is no family {name!r}. {suggestion(str(name), FAMILIES)}")
-        family = OwnModule if name in own_modules else FAMILIES[name]
+        family = known[name]
         grid[name] = {}
         for key, values in axes.items():
             rule = family.hyperparameters.get(key)

@@ -83,12 +83,18 @@ def has_a_buildable_point(axes: Axes, family: Family) -> bool:
     return any(family.canonical(first | dict(zip(family.constrained_keys, point))) for point in points) or not axes
 
 
+def spelled(axes: Axes, family: Family) -> Axes:
+    """The axes with their values as configurations have them."""
+    return {key: [family.spelled(key, value) for value in values] for key, values in axes.items()}
+
+
 def configurations(
     grid: Grid, families: Mapping[str, Family], sample: int | None = None, seed: int = 0, *, in_order: bool = True
 ) -> list[Config]:
     """Each distinct point once. With `sample`, so many are drawn from each family."""
     configs: list[Config] = []
-    for name, axes in grid.items():
+    for name, given in grid.items():
+        axes = spelled(given, families[name])
         by_id = {}
         for point in _points(axes, sample, seed, in_order=in_order):
             params = families[name].canonical(dict(zip(axes, point)))

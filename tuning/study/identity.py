@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -14,27 +13,41 @@ from ...datasets.dataset import Dataset
 from ...models.problem import Problem
 from ...models.trials import digest
 from ..storage.folder import RunRecord
-from .own_modules import with_references
+from .own_code.references import METRIC
 from .plan import SearchPlan
-from .study import Study, with_grids
+from .study import Study, with_code
 
 # The keys that decide which configurations are trained, and which of their results are kept.
-SEARCH_KEYS = ("search", "scheduler", "metric", "models", "phases", "always", "sample", "blend", "seed")
+SEARCH_KEYS = (
+    "search",
+    "scheduler",
+    "metric",
+    "lower_is_better",
+    "models",
+    "phases",
+    "always",
+    "sample",
+    "blend",
+    "seed",
+)
 
 
-def _with_module_contents(settings: Mapping[str, Any], plan: SearchPlan) -> dict[str, Any]:
-    def name_and_contents(family: str, reference: str) -> list[str]:
-        return [PurePath(reference).name, digest(plan.families[family].source)]
+def _with_code_as_hashes(settings: Mapping[str, Any], plan: SearchPlan) -> dict[str, Any]:
+    def name_and_contents(family: str, key: str, spelling: str) -> list[str]:
+        if key == METRIC and plan.own_code.metric:
+            return [f"{plan.own_code.metric.digest}/{plan.own_code.metric.reference}"]
+        code = plan.own_code.named(family, key, spelling)
+        return [code.reference, code.digest]
 
-    return with_grids(settings, lambda grid, _: with_references(grid, name_and_contents))
+    return with_code({key: value for key, value in settings.items() if key != "code"}, name_and_contents)
 
 
 def run_record(stated: Study, plan: SearchPlan, dataset: Dataset) -> RunRecord:
     """`stated` is the study before the plan resolved it. The contents of files take the place of their paths."""
     files = {"data": dataset.cohort.source.fingerprint, "test": dataset.external and dataset.external.fingerprint}
     return RunRecord(
-        identity=_with_module_contents(stated.model_dump(mode="json", exclude_defaults=True), plan) | files,
-        study=_with_module_contents(plan.study.model_dump(mode="json"), plan) | files,
+        identity=_with_code_as_hashes(stated.model_dump(mode="json", exclude_defaults=True), plan) | files,
+        study=_with_code_as_hashes(plan.study.model_dump(mode="json"), plan) | files,
         defaults=Study().model_dump(mode="json"),
     )
 
@@ -51,5 +64,5 @@ def data_fingerprint(problem: Problem) -> str:
 
 def search_fingerprint(plan: SearchPlan, problem: Problem) -> str:
     """That hash, and then one of the search. Results under another fingerprint must never be mixed with these."""
-    settings = _with_module_contents(plan.study.model_dump(mode="json", include=set(SEARCH_KEYS)), plan)
+    settings = _with_code_as_hashes(plan.study.model_dump(mode="json", include=set(SEARCH_KEYS)), plan)
     return f"{data_fingerprint(problem)}-{digest(json.dumps(settings, sort_keys=True))}"

@@ -96,6 +96,8 @@ def _split_data(dataset: Dataset, plan: SearchPlan, preparation: Preparation, ma
         shape=shape_of(len(split.development), preparation.encoder.width, plan.task, plan.study),
         seed=plan.study.seed,
         honest_share=preparation.honest_share,
+        own_metric=plan.own_code.metric,
+        own_losses={code.reference: code for code in plan.own_code.losses.values()},
     )
     held_out = dataset.held_out(split)
     held_out_x = preparation.encoder.encode(held_out.frame) if dataset.external else matrices.test

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -15,16 +15,20 @@ from ...datasets.parsing.kinds import ONE_HOT_LEVELS
 from ...datasets.preprocessing.missing_care import select
 from ...datasets.wording import listed
 from ...models.families import Family
+from ...models.families.own import OwnFamily
+from ...models.own_code import is_reference
 from ...models.problem import Shape
 from ...models.tasks import TASKS
 from ...models.tasks.base import Ranking, Task
 from ...models.tasks.classes.task import Classes
-from .own_modules import families_of
+from .grid import configurations
+from .own_code.reading import OwnCode
 from .presets import with_whole_grids
 from .study import Study
 
 MOST_STEPS = 8  # Under `robust`, the CNN and the RNN read a row in at most so many steps, which bounds their cost.
 ROWS_TO_ESTIMATE_WIDTH = 20_000
+POINTS_TO_TRY = 12
 BLENDED_LEADERS = 2  # A blend draws on so many of each family's best configurations.
 
 
@@ -39,10 +43,13 @@ class SearchPlan:
     shape: Shape
     """That of the shipped model's matrix, as it is estimated before Missing Care has run."""
     splits: int
+    own_code: OwnCode = field(default_factory=OwnCode)
+    remarks: Sequence[str] = ()
+    """What the user should know of their own modules and estimators."""
 
     @property
     def ranking(self) -> Ranking:
-        return self.task.ranking(self.study.metric or self.task.selection_metrics[0])
+        return self.task.ranking(self.study.metric or self.task.selection_metrics[0], self.study.lower_is_better)
 
     @property
     def leaders(self) -> int:
@@ -82,7 +89,7 @@ def _check_for_task(study: Study, task: Task, families: Mapping[str, Family]) ->
         raise InputError(f"preset: the paper's recipe is for classes, and this outcome is of the kind {task.name!r}.")
     if study.sensitivity and not (isinstance(task, Classes) and task.positive is not None):
         raise InputError("sensitivity: a threshold needs two classes.")
-    if study.metric is not None and study.metric not in task.selection_metrics:
+    if study.metric is not None and not is_reference(study.metric) and study.metric not in task.selection_metrics:
         raise InputError(
             f"metric: an outcome of the kind {task.name!r} is ranked by {listed(task.selection_metrics)}, "
             f"not {study.metric!r}."
@@ -100,12 +107,28 @@ def plan_search(study: Study, task: Task, families: Mapping[str, Family], shape:
     return SearchPlan(study, task, {name: families[name] for name in families if name in used}, shape, splits)
 
 
+def _try_own_families(plan: SearchPlan) -> Iterator[str]:
+    """Each module and estimator is tried at some points of each grid that has it."""
+    for name, family in plan.families.items():
+        if isinstance(family, OwnFamily):
+            configs = []
+            axes = family.with_defaults({}, plan.task)
+            for grid in (each for each in plan.study.grids if name in each):
+                axes |= grid[name]
+                for code in axes[family.key]:
+                    configs += configurations({name: axes | {family.key: [code]}}, plan.families, POINTS_TO_TRY)
+            yield from family.try_out(configs, plan.shape, plan.task)
+
+
 def plan_for(study: Study, dataset: Dataset) -> SearchPlan:
-    """The plan for a loaded table. This reads the files of the users' own modules."""
+    """The plan for a loaded table. This reads the user's own code, and tries it out."""
     target = dataset.rows.target
     task = TASKS[target.kind].for_target(target, dict(study))
     rows = len(dataset.splits[SHIPPED].development)
     shape = shape_of(rows, _estimated_width(dataset, study), task, study)
     validation = "holdout" if dataset.external else dataset.validation
     study = study.changed(validation=validation, **target.resolved_settings())
-    return plan_search(study, task, families_of(study.grids), shape, len(dataset.splits))
+    own_code = OwnCode.of(study)
+    plan = plan_search(study, task, own_code.families(study), shape, len(dataset.splits))
+    own_code.check_functions()
+    return replace(plan, own_code=own_code, remarks=list(_try_own_families(plan)))

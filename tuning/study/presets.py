@@ -14,7 +14,7 @@ from ...models.problem import Shape
 from ...models.tasks.base import Task
 from .axes import Grid, checked_grid
 from .grid import configurations
-from .own_modules import module_references, naming_their_modules
+from .own_code.references import naming_their_code
 from .study import Study
 
 # The estimated seconds of one core, over all splits. The paper's is for a family that its recipe lacks.
@@ -109,9 +109,8 @@ def with_whole_grids(study: Study, task: Task, families: Mapping[str, Family], s
     if not phases:
         serving = [family for family in families.values() if task.name in family.outcomes]
         phases = [{family.name: {} for family in serving if family.preset_share and family.suits(shape)}]
-    references = module_references(study.grids)
-    first, *later = (naming_their_modules(grid, references) for grid in phases)
-    always = naming_their_modules(always, references)
+    first, *later = (naming_their_code(grid, study.grids) for grid in phases)
+    always = naming_their_code(always, study.grids)
 
     def whole(family: Family, axes: Axes) -> Axes:
         if axes or not family.preset_share:

@@ -61,7 +61,7 @@ class Classes(Task):
 
     name = ClassTarget.kind
     metrics = {metric.name: metric for metric in _METRICS}
-    selection_metrics = ("log_loss", "auc", "average_precision", "f1", "accuracy")
+    selection_metrics = ("log_loss", "auc", "average_precision", "f1", "accuracy", "brier")
     headline_metric = "auc"
     error_metric = "log_loss"
     compared_metrics = ("auc", "average_precision", "log_loss")
@@ -125,6 +125,9 @@ class Classes(Task):
         scores = all_scores(y, p, decide(p, choose_threshold(y, p)))
         selected = {name: float(scores[name][0]) for name in self.selection_metrics}
         return selected | {"accuracy": self.curve_score_of(y, p)}
+
+    def plain_predictions(self, p: Array) -> Array:
+        return p if self.positive is None else p[:, 1]
 
     def scorer(self, held: Predictions) -> Scorer:
         return functools.partial(all_scores, held.y, held.p, held.answers)

@@ -103,8 +103,12 @@ class Continuous(Task):
     def curve_score_of(self, y: Array, p: Array) -> float:
         return float(np.abs(self.blend_terms(y, p)).mean() * self.spread)
 
+    def plain_predictions(self, p: Array) -> Array:
+        on_its_own_scale: Array = self.mean + self.spread * p[:, 0].astype(float)
+        return on_its_own_scale
+
     def selection_scores(self, y: Array, p: Array) -> Scores:
-        predicted = self.mean + self.spread * p[:, 0].astype(float)
+        predicted = self.plain_predictions(p)
         return {name: float(score[0]) for name, score in error_scores(y, predicted, np.ones((1, len(y)))).items()}
 
     def scorer(self, held: Predictions) -> Scorer:

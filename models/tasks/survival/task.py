@@ -61,7 +61,7 @@ class Survival(Task):
     fitted_intervals: Intervals | None = None
 
     name = SurvivalTarget.kind
-    selection_metrics = ("log_loss", "scaled_brier", "auc")
+    selection_metrics = ("log_loss", "scaled_brier", "auc", "brier")
     headline_metric = "auc"
     error_metric = "brier"
     compared_metrics = ("auc", "scaled_brier", "concordance")
@@ -73,6 +73,7 @@ class Survival(Task):
         "calibration_slope": "Slope",
     }
     losses = ("cross_entropy",)
+    takes_an_own_loss = False
     curve_score = "brier"
     estimator_kind = "rate"
     reference_family = "cox"
@@ -158,18 +159,19 @@ class Survival(Task):
     def from_estimates(self, estimates: Sequence[Array]) -> Array:
         return rates.hazards_from_ratios(estimates, self.intervals)
 
-    def _first_risk(self, p: Array) -> Array:
+    def plain_predictions(self, p: Array) -> Array:
+        """The risk by the first horizon."""
         return risks_of(self.intervals.hazards_in(p))[:, 0, self.intervals.edges.index(self.horizons[0])]
 
     def row_losses(self, y: Array, p: Array) -> Array:
         return log_losses(self.intervals.life_table(y), self.intervals.hazards_in(p))
 
     def curve_score_of(self, y: Array, p: Array) -> float:
-        return float(self.errors(y, self._first_risk(p)[:, None]).mean())
+        return float(self.errors(y, self.plain_predictions(p)[:, None]).mean())
 
     def selection_scores(self, y: Array, p: Array) -> Scores:
         had_the_event, weights = known_outcomes(y, self.horizons[0])
-        scores = risk_scores(had_the_event, self._first_risk(p), weights[None])
+        scores = risk_scores(had_the_event, self.plain_predictions(p), weights[None])
         at_horizon = {name: float(scores[name][0]) for name in self.selection_metrics[1:]}
         return {"log_loss": float(self.row_losses(y, p).mean())} | at_horizon
 

@@ -8,6 +8,7 @@ from support import config, toy_problem
 
 from caretune.models.families import FAMILIES
 from caretune.models.families.own_module import OwnModule
+from caretune.models.own_code import Code
 from caretune.models.packed import trainer as packed
 from caretune.models.packs import trainings_of
 from caretune.models.trials import Config
@@ -19,13 +20,13 @@ from torch import nn
 def Net(features, outputs):
     return nn.Sequential(nn.Linear(features, 6), nn.BatchNorm1d(6), nn.Dropout(0.3), nn.Linear(6, outputs))
 """
-KNOWN = FAMILIES | {"own": OwnModule("own", "net.py:Net", MODULE)}
+KNOWN = FAMILIES | {"own": OwnModule("own", {"net.py:Net": Code("net.py:Net", {"net.py": MODULE})})}
 KINDS = {
     "momentum": ("ann", {"momentum": 0.5, "dropout": 0.3}),
     "adamw": ("cnn", {"optimizer": "adamw", "input_dropout": 0.2}),
     "cosine": ("ann", {"optimizer": "adamw", "schedule": "cosine", "sparsity": 0.1}),
     "patience": ("rnn", {"optimizer": "adamw", "cell": "gru", "patience": 2}),
-    "module": ("own", {"momentum": 0.5}),
+    "module": ("own", {"momentum": 0.5, "module": "net.py:Net"}),
 }
 
 

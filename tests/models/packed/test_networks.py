@@ -15,6 +15,9 @@ from caretune.models.packs import trainings_of
 
 NETWORKS = [
     ("ann", {"activation": "relu-softplus"}),
+    ("ann", {"activation": "gelu"}),
+    ("cnn", {"activation": "gelu"}),
+    ("rnn", {"activation": "gelu"}),
     ("ann", {"activation": "sigmoid-tanh"}),
     ("cnn", {"activation": "softplus-relu"}),
     ("cnn", {"activation": "sigmoid", "kernel_size": 5}),

@@ -7,15 +7,19 @@ from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_s
 from caretune.models.trials import TrialResult
 from caretune.tuning.search.loop import Search
 from caretune.tuning.storage.tensorboard import TensorBoardWriter
+from caretune.tuning.storage.tensorboard_columns import FIRST_COLUMNS
 
 
 def test_tensorboard_reads_back_each_configuration(binary):
-    for trial in binary.trials.itertuples():
-        events = EventAccumulator(str(binary.path / "tensorboard" / trial.id)).Reload()
+    folders = sorted((binary.path / "tensorboard").iterdir())
+    for trial, folder in zip(binary.trials.itertuples(), folders, strict=True):
+        assert folder.name.endswith(trial.id)
+        events = EventAccumulator(str(folder)).Reload()
         settings = parse_session_start_info_plugin_data(
             events.PluginTagToContent("hparams")[SESSION_START_INFO_TAG]
         ).hparams
-        assert settings["model"].string_value == trial.model
+        assert (settings["model"].string_value, settings["status"].string_value) == (trial.model, trial.status)
+        assert set(FIRST_COLUMNS) <= set(settings)
         assert events.Scalars("cv/log_loss")[-1].value == pytest.approx(trial.cv_log_loss)
         if trial.model in ("ann", "cnn", "rnn"):
             assert (settings["layers"].string_value, settings["learning_rate"].number_value) == (
@@ -33,7 +37,7 @@ def test_points_appear_before_the_pack_ends(run, monkeypatch):
 
     def watch(self, job, report):
         receive(self, job, report)
-        events = EventAccumulator(str(self.tensorboard.path / job.configs[0].id)).Reload()
+        events = EventAccumulator(str(self.tensorboard.folders[job.configs[0].id])).Reload()
         seen.append((report.finished, len(events.Scalars("loss/validation"))))
 
     monkeypatch.setattr(Search, "_keep", watch)
@@ -60,4 +64,18 @@ def test_past_the_limit_the_most_promising_runs_stay(tmp_path, monkeypatch):
     ]
     for outcome in outcomes:
         writer.add_result(outcome)
-    assert {path.name for path in tmp_path.iterdir()} == {o.config.id for o in outcomes if o.scores["log_loss"] < 5}
+    assert {path.name.split()[-1] for path in tmp_path.iterdir()} == {
+        o.config.id for o in outcomes if o.scores["log_loss"] < 5
+    }
+
+
+def test_a_name_gives_the_rank_the_searched_settings_and_whether_it_was_pruned(tmp_path):
+    grids = [{"ann": {"learning_rate": [0.1, 0.2], "epochs": [4]}}]
+    best = TrialResult(config("ann", learning_rate=0.2), "complete", 4, 4, {"log_loss": 0.5})
+    pruned = TrialResult(config("ann", learning_rate=0.1), "pruned", 2, 2, {"log_loss": 0.4})
+    for earlier in ([], [best, pruned]):  # The second time, it is a run that resumes.
+        TensorBoardWriter(tmp_path, task_of(), task_of().ranking("log_loss"), earlier, grids).finish([best, pruned])
+        assert sorted(path.name for path in tmp_path.iterdir()) == [
+            f"1 ann learning_rate=0.2 {best.config.id}",
+            f"2 PRUNED ann learning_rate=0.1 {pruned.config.id}",
+        ]

@@ -19,7 +19,7 @@ from ....models.families import Family
 from ....models.families.hyperparameters import Axes
 from ....models.trials import Config, Params, TrialResult, digest
 from ...study.axes import Grid, range_in
-from ...study.grid import configurations, holds, rounded
+from ...study.grid import configurations, holds, rounded, spelled
 from ...study.plan import SearchPlan
 from .. import halving
 from ..history import REUSED, History
@@ -54,7 +54,7 @@ class _Space:
         from optuna import distributions
 
         self.family = family
-        self.axes = {key: self._in_order(values) for key, values in axes.items()}
+        self.axes = {key: self._in_order(values) for key, values in spelled(axes, family).items()}
         self.distributions: dict[str, Any] = {}
         for key, values in self.axes.items():
             if span := range_in(values):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -121,6 +122,10 @@ class PhasedSearcher(Searcher):
         return family.pack_seconds([Training(family, (config,), config.epochs)], self.plan.shape)
 
     def forecast(self) -> list[Round]:
+        return self._forecast
+
+    @functools.cached_property
+    def _forecast(self) -> list[Round]:
         """It assumes that each phase is won by its costliest configuration."""
         rounds: list[Round] = []
         tried: list[Config] = []
