@@ -33,15 +33,15 @@ def search_counts(plan: SearchPlan, ledger: Ledger, end: SearchEnd) -> SearchCou
     results = history.latest()
     statuses = Counter(result.status for result in results)
     networks = [result.config for result in results if plan.families[result.config.family].trains_by_epoch]
-    jobs = ledger.trained_jobs()
+    packs = ledger.trained_packs()
     return SearchCounts(
         configurations=len(results),
         **{status: statuses[status] for status in STATUSES},
         not_tried=end.not_tried,
         epochs_trained=_epochs_trained(history, plan),
         epochs_in_grid=sum(config.epochs for config in networks),
-        packs_by_worker=Counter(job.worker for job in jobs),
-        training_seconds=round(sum(job.seconds for job in jobs), 2),
+        packs_by_worker=Counter(pack.worker for pack in packs),
+        training_seconds=round(sum(pack.seconds for pack in packs), 2),
         reused=len(history.at(REUSED)),
         edges=edges(results, plan),
     )

@@ -68,7 +68,7 @@ def _with_arrays(result: TrialResult, content: bytes) -> TrialResult:
     return replace(result, curve=arrays.get("curve"), out_of_fold=arrays["out_of_fold"], weights=weights)
 
 
-class TrainedJob(NamedTuple):
+class TrainedPack(NamedTuple):
     worker: str
     seconds: float
 
@@ -112,11 +112,14 @@ class Ledger:
         done = [result for result in report.results if result.config.id not in report.unfinished]
         cut_short = {key: state for key, state in report.states.items() if key in report.unfinished}
         paused = {key: state for key, state in report.states.items() if key not in cut_short}
+        reported = {result.config.id for result in report.results}
+        trained = [pack for pack in job.packs if pack.configs[0].id in reported]
         with self.database as database:
             self._add(split, job.stage, done)
             self._add(split, CUT_SHORT, [result for result in report.results if result.config.id in report.unfinished])
-            trained = (split, number, len(report.results), report.worker, report.started, report.seconds)
-            database.execute("INSERT INTO packs VALUES (?, ?, ?, ?, ?, ?)", trained)
+            for pack in trained:
+                row = (split, number, len(pack.configs), report.worker, report.started, report.seconds / len(trained))
+                database.execute("INSERT INTO packs VALUES (?, ?, ?, ?, ?, ?)", row)
             self.states.forget(split, number, (result.config.id for result in done))
             self.states.write(split, number, cut_short)
             self.states.write(split, number + 1, paused)
@@ -182,9 +185,9 @@ class Ledger:
         complete = [leader for leader in leaders if leader.status == "complete"]
         return sorted(complete or leaders, key=self.ranking)
 
-    def trained_jobs(self) -> list[TrainedJob]:
+    def trained_packs(self) -> list[TrainedPack]:
         return [
-            TrainedJob(*row) for row in self.database.execute("SELECT worker, seconds FROM packs WHERE worker != ''")
+            TrainedPack(*row) for row in self.database.execute("SELECT worker, seconds FROM packs WHERE worker != ''")
         ]
 
     def forget_failures(self) -> None:
