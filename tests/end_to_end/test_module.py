@@ -75,6 +75,7 @@ def module(tmp_path):
     return {"module": f"{tmp_path}/net.py:Net", "epochs": 5, "batch_size": 139}  # The last batch would be one row.
 
 
+@pytest.mark.slow
 def test_the_network_in_the_docs_is_tuned_watched_and_predicts(tmp_path):
     page = (ROOT / "docs/own-code.md").read_text().split("## Your own network")[1]
     code, models = (textwrap.dedent(re.search(rf"(?s)```{kind}\n(.*?)```", page)[1]) for kind in ("python", "yaml"))
@@ -103,6 +104,7 @@ def test_a_module_is_seeded_and_saved_with_its_buffers_and_runs_only_on_trust(ru
     assert not (first.path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_module_that_raises_shows_its_own_traceback_once(run, module):
     with pytest.raises(RunError) as caught:
         run(patients(), models={"own": module | {"fault": "raise", "batch_size": [8, 16, 32]}})
@@ -129,6 +131,7 @@ def test_files_of_one_name_each_train_their_own_code_and_take_their_neighbours_a
     assert "Wrote 300 rows" in caretune(*predict).stderr
 
 
+@pytest.mark.slow
 def test_a_class_a_loss_a_metric_and_estimators_from_a_script(run, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     settings = runpy.run_path(str(tmp_path / "script.py"))["settings"]
@@ -150,6 +153,7 @@ def test_a_class_a_loss_a_metric_and_estimators_from_a_script(run, tmp_path):
     np.testing.assert_allclose(predicted[held.row - 1], held.probability_yes, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_estimator_that_needs_no_code_loads_without_trust(run):
     models = {"plain": {"estimator": "sklearn.linear_model.Ridge", "alpha": [1, 1e9]}}
     result = run(measured_patients(), models=models)
@@ -158,6 +162,7 @@ def test_an_estimator_that_needs_no_code_loads_without_trust(run):
     assert len(load(result.path).predict(measured_patients())) == len(measured_patients())
 
 
+@pytest.mark.slow
 def test_failed_and_crashed_trials_are_recorded_and_the_run_says_so(run, module):
     result = run(patients(), models={"own": module | {"fault": ["none", "raise", "crash"]}})
     notes = result.trials.set_index("fault").note

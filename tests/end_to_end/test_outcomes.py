@@ -84,6 +84,7 @@ def test_runs_with_other_horizons_are_not_ranked_together(run, competing, tmp_pa
     [(followed_patients(), FOLLOWED, "auc"), (measured_patients(), {}, "r2")],
     ids=["survival", "continuous"],
 )
+@pytest.mark.slow
 def test_a_users_module_under_asha_with_sites(run, tmp_path, table, settings, score):
     (tmp_path / "net.py").write_text(MODULE)
     models = {"own": {"module": f"{tmp_path}/net.py:Net", "epochs": 6}}
@@ -112,7 +113,7 @@ def test_the_command_line_takes_several_horizons_and_asks_for_one(tmp_path):
     [
         ({"models": ["logistic"]}, "The plain model for that kind is 'cox'"),
         ({"models": {"ann": {"loss": "focal"}}}, "is trained on 'cross_entropy', not 'focal'"),
-        ({"metric": "f1"}, "is ranked by 'log_loss', 'scaled_brier', 'auc', not 'f1'"),
+        ({"metric": "f1"}, "is ranked by 'log_loss', 'scaled_brier', 'auc', 'brier', not 'f1'"),
         ({"sensitivity": 0.9}, "a threshold needs two classes"),
         ({"preset": "paper"}, "the paper's recipe is for classes"),
     ],

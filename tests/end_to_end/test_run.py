@@ -120,6 +120,7 @@ def test_sites_and_the_latest_rows_are_what_gets_scored(run, key, validation):
         assert held.row.tolist() == list(range(211, 301))
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_leaderboard_and_the_saved_study_repeats_it(run, tmp_path):
     patients().to_csv(tmp_path / "t.csv", index=False)
     first = run(tmp_path / "t.csv", models=None, preset="quick")

@@ -36,7 +36,9 @@ def trained_packs(folder):
 def assert_ends_as_an_unbroken_run(folder):
     unbroken = tune("study.yaml", out="unbroken", quiet=True)
     for name in ("trials.csv", "predictions.csv"):
-        pd.testing.assert_frame_equal(pd.read_csv(folder / name), pd.read_csv(unbroken.path / name), atol=1e-4)
+        # Format 1 did not record the Brier score.
+        tables = (pd.read_csv(run / name).drop(columns="cv_brier", errors="ignore") for run in (folder, unbroken.path))
+        pd.testing.assert_frame_equal(*tables, atol=1e-4)
     return unbroken.path
 
 

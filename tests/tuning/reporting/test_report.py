@@ -101,6 +101,7 @@ def test_an_unfinished_run_has_a_report(run, tmp_path, monkeypatch):
     assert "ann-" in page
 
 
+@pytest.mark.slow
 def test_runs_are_ranked_by_selection_score_and_only_on_the_same_folds(run, tmp_path):
     weak, strong = (run(patients(), models={"logistic": {"c": c}}) for c in (1e-4, 0.3))
     other = run(patients(), seed=1)
