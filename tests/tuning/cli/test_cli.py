@@ -142,7 +142,7 @@ def test_the_readmes_commands_and_code_run(tmp_path):
     """All but `make`, which is what runs this, on a stand-in for its table."""
     readme = (ROOT / "README.md").read_text()
     table = patients(600).rename(columns={"outcome": "Biopsy"})
-    table = table.assign(**dict.fromkeys(["Schiller", "Hinselmann", "Citology"], table.Biopsy))
+    table = table.assign(Schiller=table.Biopsy, Hinselmann=table.index % 2, Citology=table.index % 3)
     for name in ("cervical.csv", "new_patients.csv"):
         table.to_csv(tmp_path / name, index=False)
     commands = re.findall(r"(?m)^(?:\$ )?caretune (?!has )(.*?)(?: +#.*)?$", readme)

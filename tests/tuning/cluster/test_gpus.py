@@ -16,9 +16,9 @@ from caretune.tuning.cluster.session import Session
 from caretune.tuning.search import ledger
 
 packs, record = [], ledger.Ledger.record
-def watch(self, split, stage, report):
+def watch(self, job, report):
     packs.append((report.worker.endswith("/gpu"), report.started, report.started + report.seconds))
-    record(self, split, stage, report)
+    record(self, job, report)
 ledger.Ledger.record = watch
 os.environ["RAY_OVERRIDE_RESOURCES"] = json.dumps({"CPU": 4, "GPU": 1})
 with Session() as session:
