@@ -4,7 +4,7 @@
 
 FOLDER holds work.npz (the encoded rows and their folds) and points.json (the configurations). Each trial appends
 its start, end and validation loss to trials.jsonl there. The peers get their data ready-made, write no model
-or report, and, but under ASHA, validate only after the last epoch.
+or report, and validate only after the last epoch.
 """
 
 import json
@@ -83,7 +83,7 @@ def trial(folder, work, point):
     return loss
 
 
-def ray_tune(folder, asha=False):
+def ray_tune(folder):
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     import ray
     from ray import tune
@@ -93,24 +93,11 @@ def ray_tune(folder, asha=False):
     def whole(config, work):
         tune.report({"loss": trial(folder, work, points[config["point"]])})
 
-    def by_epoch(config, work):
-        point, began = points[config["point"]], time.time()
-        for epoch, validate in enumerate(train(work, point), 1):
-            loss = float(np.nan_to_num(validate(), nan=1e6))
-            if epoch == point["epochs"]:
-                note(folder, began, loss, point)
-            tune.report({"loss": loss})
-
     ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(folder / "r"))
-    scheduler = tune.schedulers.ASHAScheduler(
-        max_t=max(p["epochs"] for p in points), grace_period=4, reduction_factor=4
-    )
     tune.Tuner(
-        tune.with_parameters(by_epoch if asha else whole, work=work),
+        tune.with_parameters(whole, work=work),
         param_space={"point": tune.grid_search(list(range(len(points))))},
-        tune_config=tune.TuneConfig(
-            metric="loss", mode="min", reuse_actors=True, scheduler=scheduler if asha else None
-        ),
+        tune_config=tune.TuneConfig(metric="loss", mode="min", reuse_actors=True),
         run_config=tune.RunConfig(storage_path=str(folder / "tune"), verbose=0),
     ).fit()
 
@@ -188,12 +175,7 @@ def grid_search_cv(folder):
     GridSearchCV(net, grid, scoring=scoring, cv=folds, n_jobs=CORES, refit=False).fit(work["x"], work["y"])
 
 
-PEERS = {
-    "ray-tune": ray_tune,
-    "optuna": optuna_grid,
-    "gridsearchcv": grid_search_cv,
-    "asha": lambda f: ray_tune(f, True),
-}
+PEERS = {"ray-tune": ray_tune, "optuna": optuna_grid, "gridsearchcv": grid_search_cv}
 
 if __name__ == "__main__":
     PEERS[sys.argv[1]](Path(sys.argv[2]))

@@ -17,7 +17,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from ...datasets.arrays import Array
 from ...models.tasks.base import Ranking, Task
 from ...models.trials import Config, TrialResult
-from .tensorboard_columns import Columns, Grid
+from .tensorboard_columns import LIVE, Columns, Grid
 
 MOST_SHOWN = 500  # TensorBoard's page selects no more runs than this.
 FILE_VERSION = "brain.Event:2"
@@ -97,7 +97,7 @@ class TensorBoardWriter:
         self._remove(config.id)
         folder = self.folders[config.id] = self.path / self.columns.name_of(config)
         folder.mkdir()
-        self._write_settings(config, "training", folder.name)
+        self._write_settings(config, LIVE, folder.name)
         self._append(config, [_record(file_version=FILE_VERSION)])
         self.epochs_written[config.id] = 0
 

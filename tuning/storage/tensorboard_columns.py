@@ -11,12 +11,13 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2, summary_v2
 
 from ...models.families.hyperparameters import Axes
-from ...models.trials import Config
+from ...models.trials import STATUSES, Config
 
 Grid = Mapping[str, Axes]
 
 # The tab opens with five columns, and draws no line for a run that lacks one of them. So every run has these five.
 FIRST_COLUMNS: dict[str, Any] = {"model": "", "status": "", "layers": "none", "learning_rate": 0.0, "settings": ""}
+LIVE = "training"  # The status of every run until the search ends.
 LONGEST_SETTINGS = 120  # In a folder's name.
 
 
@@ -38,6 +39,8 @@ class Columns:
                     values.setdefault((family, key), []).extend([value["min"], value["max"]] if is_a_range else [value])
         self.searched = [name for name, axis in values.items() if any(value != axis[0] for value in axis)]
         """Pairs of a family and a key."""
+        self.choices = {"model": sorted({family for grid in grids for family in grid}), "status": [LIVE, *STATUSES]}
+        """Each of these gets a box to tick."""
         self.is_numeric = {key: _is_a_number(value) for key, value in FIRST_COLUMNS.items()}
         for (_, key), axis in values.items():
             self.is_numeric[key] = self.is_numeric.get(key, True) and all(map(_is_a_number, axis))
@@ -60,12 +63,10 @@ class Columns:
     def experiment(self, metrics: Sequence[str]) -> Any:
         """TensorBoard puts first the columns that are said to differ. It leaves the metrics in this order."""
         kinds = {True: api_pb2.DATA_TYPE_FLOAT64, False: api_pb2.DATA_TYPE_STRING}
-        experiment = api_pb2.Experiment(
-            hparam_infos=[
-                {"name": key, "type": kinds[each], "differs": key in FIRST_COLUMNS}
-                for key, each in self.is_numeric.items()
-            ],
-            metric_infos=[{"name": {"tag": tag}} for tag in metrics],
-        )
+        experiment = api_pb2.Experiment(metric_infos=[{"name": {"tag": tag}} for tag in metrics])
+        for key, is_numeric in self.is_numeric.items():
+            column = experiment.hparam_infos.add(name=key, type=kinds[is_numeric], differs=key in FIRST_COLUMNS)
+            if key in self.choices:
+                column.domain_discrete.extend(self.choices[key])
         about = metadata.create_summary_metadata(plugin_data_pb2.HParamsPluginData(experiment=experiment))
         return Summary(value=[{"tag": metadata.EXPERIMENT_TAG, "metadata": about, "tensor": metadata.NULL_TENSOR}])
