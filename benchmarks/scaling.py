@@ -8,6 +8,7 @@ import itertools
 import tempfile
 import time
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 from harness import AXES, arguments, paper_study, print_table, problem_of
@@ -15,6 +16,7 @@ from harness import AXES, arguments, paper_study, print_table, problem_of
 from caretune.tuning import tune
 from caretune.tuning.cluster.executor import RayExecutor
 from caretune.tuning.cluster.session import Session
+from caretune.tuning.search import placement
 from caretune.tuning.search.jobs import Job, Workers
 from caretune.tuning.search.loop import report_seconds
 from caretune.tuning.search.placement import assign
@@ -49,7 +51,8 @@ def driver_costs(data):
 
     RayExecutor.run = measured
     short = {"layers": [str(n) for n in range(1, 401)], "epochs": 1, "batch_size": 500}
-    with Session() as session:
+    # With one pack a trial, the cost of a trial can be told from the other costs.
+    with Session() as session, mock.patch.object(placement, "SECONDS_TO_REPAY_A_TRIAL", 0):
         session.start()
         for axes, scheduler in (
             (short, "none"),

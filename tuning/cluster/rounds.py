@@ -11,7 +11,7 @@ from ray.tune.search import BasicVariantGenerator, SearchAlgorithm
 from ...models.trials import TrialResult
 from ..search.jobs import Batch, Job, WorkerReport
 from .schedulers import SchedulersByFamily
-from .worker import JOB, ORDER, Order, Parcel
+from .worker import JOB, ORDER, RESOURCES, Order, Parcel
 
 
 class Rounds(SearchAlgorithm):
@@ -49,7 +49,7 @@ class Rounds(SearchAlgorithm):
         if trial is not None:
             job = self.job_at(trial.config)
             trial.config[ORDER] = Parcel(Order(cloudpickle.dumps(job), self.batch.options, self.batch.states_of(job)))
-            trial.update_resources(tune.PlacementGroupFactory([self.batch.workers.resources(job.on_gpu)]))
+            trial.config[RESOURCES] = self.batch.workers.resources(job.on_gpu)
             self.started.add(trial)
         return trial
 

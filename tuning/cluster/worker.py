@@ -24,6 +24,7 @@ T = TypeVar("T")
 # The keys of a trial's configuration, and those of its results.
 JOB = "job"
 ORDER = "order"
+RESOURCES = "resources"
 REPORT = "report"
 EPOCH = "epoch"
 SORT_KEY = "sort_key"
@@ -81,6 +82,11 @@ class Order(NamedTuple):
 
 
 class JobTrial(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        """Tune also asks this of the experiment's own configuration, which is no job."""
+        return tune.PlacementGroupFactory([config.get(RESOURCES, {"CPU": 1})])
+
     def setup(self, config: dict[str, Any], **shared: Any) -> None:
         self.problems: list[ray.ObjectRef[Problem]] = shared["problems"]
         self.reset_config(config)
@@ -99,7 +105,7 @@ class JobTrial(tune.Trainable):
             collect_garbage_rarely()
             job.family.prepare_worker()
             self.run = JobRun(ray.get(self.problems[job.split]), job, options, _device(job), self.order.states)
-        worker = ray.util.get_node_ip_address() + ("/gpu" if job.on_gpu else "")
+        worker = ray.util.get_node_ip_address() + ("/gpu" if ray.get_gpu_ids() else "")
         report = replace(self.run.step(), worker=worker)
         best = report.results[0] if report.results else None
         return {
