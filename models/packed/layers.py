@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ..problem import Shape
 from .activations import ACTIVATIONS
+from .convolutions import convolve, convolve_backward
 from .store import Store
 
 
@@ -72,60 +73,15 @@ class Head(Affine):
         return torch.bmm(grad.mT, self.weight.value)
 
 
-def _as_image(sequence: Tensor, kernel: int) -> Tensor:
-    """(B, T, M, C) -> the same memory as a channels-last image (B, M * C, 1, T)."""
-    rows, steps = sequence.shape[:2]
-    if kernel == 1 and rows < steps:  # Either split will do, and torch's fast path needs 16 images.
-        rows, steps = steps, rows
-    return sequence.reshape(rows, 1, steps, -1).permute(0, 3, 1, 2)
-
-
-def _as_filters(weight: Tensor) -> Tensor:
-    """(M, outputs, kernel, inputs) -> the same memory as (M * outputs, inputs, 1, kernel)."""
-    return weight.flatten(0, 1).unsqueeze(1).permute(0, 3, 1, 2)
-
-
-def _as_sequence(image: Tensor, like: Tensor) -> Tensor:
-    return image.permute(0, 2, 3, 1).reshape(*like.shape[:3], -1)
-
-
-def convolve_backward(
-    grad: Tensor, x: Tensor, weight: Tensor, weight_grad: Tensor, bias_grad: Tensor | None, *, to_input: bool
-) -> Tensor:
-    """Fill the gradients of a grouped convolution's weights, and return its input's if asked."""
-    members, outputs, kernel, _ = weight.shape
-    grad_input, grad_weight, grad_bias = torch.ops.aten.convolution_backward(
-        _as_image(grad, kernel),
-        _as_image(x, kernel),
-        _as_filters(weight),
-        bias_sizes=[members * outputs],
-        stride=[1, 1],
-        padding=[0, kernel // 2],
-        dilation=[1, 1],
-        transposed=False,
-        output_padding=[0, 0],
-        groups=members,
-        output_mask=[to_input, True, bias_grad is not None],
-    )
-    _as_filters(weight_grad).copy_(grad_weight)
-    if bias_grad is not None:
-        bias_grad.view(-1).copy_(grad_bias)
-    return _as_sequence(grad_input, x) if to_input else grad
-
-
 class Convolution(Affine):
     """(B, T, M, inputs) -> (B, T, M, outputs), with an odd kernel and zero padding."""
 
     def __init__(self, store: Store, name: str, inputs: int, outputs: int, kernel: int, fan_in: int) -> None:
         super().__init__(store, name, (outputs, kernel, inputs), (outputs,), fan_in)
-        self.kernel = kernel
 
     def forward(self, x: Tensor, training: bool) -> Tensor:
         self.x = x
-        image = _as_image(x, self.kernel)
-        filters = _as_filters(self.weight.value)
-        out = F.conv2d(image, filters, self.bias.value.view(-1), padding=(0, self.kernel // 2), groups=x.shape[2])
-        return _as_sequence(out, x)
+        return convolve(x, self.weight.value, self.bias.value)
 
     def backward(self, grad: Tensor) -> Tensor:
         weight = self.weight
@@ -167,13 +123,17 @@ class Dropout(Layer):
         ]
         self.masks = torch.from_numpy(np.stack(masks)).to(device)
         self.offset = 0
+        self.window = self.masks.new_empty(len(masks), size)
+
+    def begin_step(self, *, in_place: bool) -> None:
+        self.offset = (self.offset + self.STRIDE) % self.OFFSETS
+        window = self.masks[:, self.offset : self.offset + self.window.shape[1]]
+        self.window = self.window.copy_(window) if in_place else window
 
     def forward(self, x: Tensor, training: bool) -> Tensor:
         if not training:
             return x
-        self.offset = (self.offset + self.STRIDE) % self.OFFSETS
-        units_a_member = x.numel() // len(self.masks)
-        window = self.masks[:, self.offset : self.offset + units_a_member]
+        window = self.window[:, : x.numel() // len(self.window)]
         if x.dim() == 3:
             self.mask = window.view(x.shape)
         else:  # A sequence has its members third.
@@ -185,6 +145,7 @@ class Dropout(Layer):
 
     def keep(self, members: Tensor) -> None:
         self.masks = self.masks[members]
+        self.window = self.window[members]
 
 
 class ToSequence(Layer):

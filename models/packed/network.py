@@ -19,9 +19,15 @@ FEWEST_ROWS_AT_ONCE = 32  # With fewer, the calls would cost more than missing t
 class Network(ABC):
     """Members of one shape: rows (M, B, width) -> raw outputs (M, outputs, B)."""
 
+    can_be_replayed = False
+    """Whether every step runs the same kernels on the same memory, so that a CUDA graph can stand for it."""
+
     def __init__(self, members: int, device: torch.device, size: NetworkSize) -> None:
         self.store = Store(members, device)
         self.size = size
+
+    def begin_step(self, *, in_place: bool) -> None:  # noqa: B027
+        """Choose the units that the next step drops. With `in_place`, put them where the last step read its own."""
 
     @abstractmethod
     def forward(self, x: Tensor, training: bool) -> Tensor:

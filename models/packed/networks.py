@@ -18,6 +18,8 @@ from .sizes import NetworkSize, hidden_layers
 
 
 class LayeredNetwork(Network):
+    can_be_replayed = True
+
     def __init__(
         self,
         configs: Sequence[Config],
@@ -34,6 +36,7 @@ class LayeredNetwork(Network):
         # No layer below the first with weights has anything to learn, so the backward pass ends there.
         first = next(index for index, layer in enumerate(self.layers) if isinstance(layer, Affine))
         self._backward_passes = [layer.backward for layer in reversed(self.layers[first:])]
+        self._dropouts = [layer for layer in self.layers if isinstance(layer, Dropout)]
         self.store.allocate()
         self.store.initialise(streams)
 
@@ -49,6 +52,10 @@ class LayeredNetwork(Network):
         largest_batch = self._configs[0].params["batch_size"] + 1
         return [Dropout(rates, self._streams, largest_batch * units, self.store.device)]
 
+    def begin_step(self, *, in_place: bool) -> None:
+        for layer in self._dropouts:
+            layer.begin_step(in_place=in_place)
+
     def forward(self, x: Tensor, training: bool) -> Tensor:
         for layer in self.layers:
             x = layer.forward(x, training)
@@ -59,9 +66,8 @@ class LayeredNetwork(Network):
             grad = backward(grad)
 
     def skip_to(self, steps: int) -> None:
-        for layer in self.layers:
-            if isinstance(layer, Dropout):
-                layer.offset = steps * layer.STRIDE % layer.OFFSETS
+        for layer in self._dropouts:
+            layer.offset = steps * layer.STRIDE % layer.OFFSETS
 
     def keep(self, members: Tensor) -> Tensor:
         for layer in self.layers:

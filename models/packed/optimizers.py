@@ -26,7 +26,7 @@ class Optimizer:
 
     def __init__(self, store: Store, configs: Sequence[Config]) -> None:
         self.store = store
-        self.flat: dict[str, Tensor] = {}
+        self.flat: dict[str, Tensor] = {"learning_rate": torch.zeros_like(store.value)}
         """Settings and state, each with a value for every element of the store. A setting of 0 is left out."""
         for key in ("momentum", "weight_decay"):
             values = [float(config.params[key]) for config in configs]
@@ -34,7 +34,7 @@ class Optimizer:
                 self.flat[key] = store.spread(values)
 
     def set_learning_rates(self, by_member: Sequence[float]) -> None:
-        self.flat["learning_rate"] = self.store.spread(by_member)
+        self.flat["learning_rate"].copy_(self.store.spread(by_member))
 
     def step(self) -> None:
         raise NotImplementedError

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from .activations import ACTIVATIONS, sigmoid_backward, tanh_, tanh_backward
-from .layers import Layer, convolve_backward
+from .convolutions import convolve_backward
+from .layers import Layer
 from .store import Store
 
 

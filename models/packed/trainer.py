@@ -19,6 +19,7 @@ from ..problem import Problem, Shape
 from ..stopping import Monitor
 from ..tasks.base import Objective
 from ..trials import Config, CurvePoint, State, Training, TrialResult, Weights
+from .graphs import Graphs
 from .network import Network
 from .optimizers import OPTIMIZERS, learning_rate
 from .own_loss import OwnLoss
@@ -91,8 +92,10 @@ class PackTrainer:
         self.objective = problem.task.objective(problem, problem.task.losses[0] if self.own_loss else loss, self.device)
         self.batch_size: int = shared["batch_size"]
         self.rates: list[float] = []
-        self.shrinkage: Tensor | None = None
-        """How far each step moves each member's first weights toward 0, as (M, 1)."""
+        is_sparse = any(config.params.get("sparsity") for config in configs)
+        self.shrinkage = torch.zeros(len(configs), 1, device=self.device) if is_sparse else None
+        """How far each step moves each member's first weights toward 0."""
+        self.graphs = Graphs(enabled=self.device.type == "cuda" and self.network.can_be_replayed and not self.own_loss)
 
         self.x = from_dlpack(problem.x).to(self.device)
         self.validation = _Validation(problem, self.objective, self.device)
@@ -121,7 +124,7 @@ class PackTrainer:
             self.epochs_done += 1
 
         trainings = len(self.active)
-        p = self.network.predict(self.x, self.validation.rows.repeat(trainings, 1), self.problem.task.link)
+        p = self.graphs.call(self._predict_validation_rows)
         validation_totals = self.objective.totals(p, self.validation.truth.repeat(trainings, 1, 1))
         training_loss, training_score = epoch.totals.view(2, trainings, self.folds).mean(2) / epoch.rows_seen
         validation_loss, validation_score = validation_totals.view(2, trainings, self.folds).sum(2) / len(self.x)
@@ -141,14 +144,18 @@ class PackTrainer:
             if monitor.is_paused:
                 self.paused[monitor] = self._state_of_members(index)
 
+    def _predict_validation_rows(self) -> Tensor:
+        return self.network.predict(self.x, self.validation.rows.repeat(len(self.active), 1), self.problem.task.link)
+
     def _set_rates(self) -> None:
         configs = [monitor.training.config for monitor in self.active for _ in range(self.folds)]
         rates = [learning_rate(config, self.epochs_done) for config in configs]
         if rates != self.rates:
             self.rates = rates
             self.optimizer.set_learning_rates(rates)
-            shrinkages = [config.params.get("sparsity", 0.0) * rate for config, rate in zip(configs, rates)]
-            self.shrinkage = torch.tensor(shrinkages, device=self.device).unsqueeze(1) if any(shrinkages) else None
+            if self.shrinkage is not None:
+                shrinkages = [config.params["sparsity"] * rate for config, rate in zip(configs, rates)]
+                self.shrinkage[:, 0] = torch.tensor(shrinkages)
 
     def _shuffled_rows(self) -> Tensor:
         """The order (M, rows_per_epoch) in which each member sees its rows in this epoch."""
@@ -162,8 +169,10 @@ class PackTrainer:
         """Go on to the end of the epoch, or until the deadline."""
         for rows in epoch.order[:, epoch.rows_seen :].split(BATCHES_AT_ONCE * self.batch_size, 1):
             truth = self.objective.truth(rows)
-            batches = zip(rows.split(self.batch_size, 1), truth.split(self.batch_size, 2))
-            predictions = [self._step(batch_rows, batch_truth) for batch_rows, batch_truth in batches]
+            predictions = []
+            for batch in zip(rows.split(self.batch_size, 1), truth.split(self.batch_size, 2)):
+                self.network.begin_step(in_place=self.graphs.enabled)
+                predictions.append(self.graphs.call(self._step, *batch))
             epoch.totals += self.objective.totals(torch.cat(predictions, 2), truth)
             epoch.rows_seen += rows.shape[1]
             if time.time() > deadline:
@@ -208,7 +217,10 @@ class PackTrainer:
         members = torch.tensor(running, device=self.device).repeat_interleave(self.folds)
         self.active = [monitor for monitor, kept in zip(self.active, running) if kept]
         self.streams = [stream for stream, kept in zip(self.streams, members.tolist()) if kept]
+        self.graphs.forget()
         self.optimizer.keep(self.network.keep(members))
+        if self.shrinkage is not None:
+            self.shrinkage = self.shrinkage[members]
 
     def curves(self) -> dict[str, Array]:
         return {config_id: curve for monitor in self.shown for config_id, curve in monitor.curves().items()}

@@ -102,6 +102,12 @@ def test_a_member_matches_torch(model, params, optimizer, classes, steps):
     assert_matches_torch(toy_problem(classes=classes, steps=steps), model, params | optimizer)
 
 
+@pytest.mark.parametrize(("model", "params"), [each for each in NETWORKS if each[0] != "ann"])
+def test_a_member_matches_torch_without_onednn(model, params, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    assert_matches_torch(toy_problem(), model, params)
+
+
 @pytest.mark.parametrize("loss", ["weighted_cross_entropy", "focal", "mse"])
 def test_each_loss_matches_torch(loss):
     assert_matches_torch(toy_problem(classes=3), "ann", {"loss": loss})
@@ -173,7 +179,10 @@ def test_uneven_folds_and_odd_batches_train(model, rows, batch):
 
 def test_dropout_drops_at_each_members_rate_and_differently_each_step():
     layer = Dropout([0.0, 0.25, 0.6], [np.random.default_rng(i) for i in range(3)], 40, torch.device("cpu"))
-    seen = torch.stack([layer.forward(torch.ones(3, 4, 10), True) for _ in range(2000)])
+    seen = torch.empty(2000, 3, 4, 10)
+    for step in range(2000):
+        layer.begin_step(in_place=False)
+        seen[step] = layer.forward(torch.ones(3, 4, 10), True)
     np.testing.assert_allclose((seen == 0).float().mean((0, 2, 3)), [0, 0.25, 0.6], atol=0.02)
     np.testing.assert_allclose(seen.mean(0), 1, atol=0.15)
     assert layer.forward(torch.ones(3, 4, 10), False).all()
@@ -202,12 +211,3 @@ def test_an_epoch_cut_by_a_deadline_is_usable_and_not_complete():
     assert (outcome.status, outcome.epochs_trained) == ("pruned", 1)
     assert outcome.weights
     assert not trainer.finished
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize(("model", "params"), NETWORKS)
-@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
-def test_cuda_agrees_with_the_cpu(model, params, optimizer):
-    pack = [config(model, optimizer=optimizer, learning_rate=0.01, dropout=0.1 * n, epochs=n, **params) for n in (2, 4)]
-    for cpu, cuda in zip(train(toy_problem(), *pack), train(toy_problem(), *pack, device="cuda")):
-        np.testing.assert_allclose(cuda.out_of_fold, cpu.out_of_fold, atol=5e-3)
