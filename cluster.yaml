@@ -20,8 +20,8 @@ available_node_types:
       SecurityGroupIds: [sg-EDIT]  # EDIT: the stack's SecurityGroupId.
       InstanceType: m7a.xlarge
       IamInstanceProfile: {Name: caretune-head}
-      # One image for all nodes, since Ray needs the same Python on each, to the patch.
-      ImageId: resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      # One image for all nodes, since Ray needs the same Python on each, to the patch. This one has Python 3.14.
+      ImageId: resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-26.04/latest/ami-id
       MetadataOptions: {HttpTokens: required}
       BlockDeviceMappings:
         - DeviceName: /dev/sda1

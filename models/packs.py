@@ -9,13 +9,11 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .families.base import Family
 from .problem import Shape
 from .trials import Config, Training
-
-T = TypeVar("T")
 
 
 class Pack(NamedTuple):
@@ -34,7 +32,7 @@ class Pack(NamedTuple):
         return [config for training in self.trainings for config in training.configs]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """The groups of items with equal keys, in order of first appearance."""
     groups = defaultdict(list)
     for item in items:

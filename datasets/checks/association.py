@@ -91,7 +91,8 @@ def _levels(cells: pd.Series) -> Array:
     edges = np.unique(np.nanquantile(values, np.linspace(0.1, 0.9, 9)))
     tied = edges[(values[:, None] == edges).mean(0) > TIED_SHARE]
     level = np.searchsorted(edges, values) + np.searchsorted(tied, values, side="right")
-    return np.where(np.isnan(values), 0, level + 1)
+    levels: Array = np.where(np.isnan(values), 0, level + 1)
+    return levels
 
 
 def _rates_in_the_other_half(cells: pd.Series, event: Array) -> pd.Series:

@@ -86,7 +86,8 @@ class Agreement:
         """How much likelier the agreement is at its own rate than at chance. It is 0 below chance."""
         rate = np.clip(self.rate, 1e-9, 1 - 1e-9)
         divergence = rate * np.log(rate / self.chance) + (1 - rate) * np.log((1 - rate) / (1 - self.chance))
-        return np.where(self.rate > self.chance, self.pairs * divergence, 0.0)
+        evidence: Array = np.where(self.rate > self.chance, self.pairs * divergence, 0.0)
+        return evidence
 
     def beyond_chance(self, kappa: float) -> Array:
         """Which columns agree at least this strongly, on enough evidence."""

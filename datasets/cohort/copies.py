@@ -110,7 +110,8 @@ def _oversampled_cases(values: Array, strata: Array, twins_by_chance: Array, agr
             strata[first_rows] == stratum, chance < RARE_TWINS, has_twin, chance, agrees[values[first_rows]]
         )
     ]
-    return np.where(np.isin(strata, oversampled), cases, -1)
+    copied: Array = np.where(np.isin(strata, oversampled), cases, -1)
+    return copied
 
 
 def copy_groups(frame: pd.DataFrame, strata: Array) -> Array:

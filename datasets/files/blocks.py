@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import pyarrow as pa
 
-T = TypeVar("T")
-
 
 class Blocks(Protocol):
-    def map(self, step: Callable[[pa.Table], T]) -> Iterator[T]:
+    def map[T](self, step: Callable[[pa.Table], T]) -> Iterator[T]:
         """The step's result for each block, in order."""
 
 
@@ -25,5 +23,5 @@ class LocalBlocks:
     def __init__(self, blocks: Iterable[pa.Table]) -> None:
         self.blocks = list(blocks)
 
-    def map(self, step: Callable[[pa.Table], T]) -> Iterator[T]:
+    def map[T](self, step: Callable[[pa.Table], T]) -> Iterator[T]:
         return map(step, self.blocks)

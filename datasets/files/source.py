@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +23,7 @@ from .locate import PARQUET, STATISTICS, WORKBOOKS, File, list_files
 from .part import Hints, Part, ValueLabels
 from .workbooks import read_workbook
 
-Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Data = str | os.PathLike[str] | pd.DataFrame
 MAX_COLUMNS = 20_000
 
 

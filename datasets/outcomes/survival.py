@@ -45,7 +45,8 @@ class SurvivalTarget(Target):
     @property
     def strata(self) -> Array:
         times, endings = self.values.T
-        return np.where(self.known, (endings == EVENT) & (times <= self.horizons[0]), UNKNOWN)
+        strata: Array = np.where(self.known, (endings == EVENT) & (times <= self.horizons[0]), UNKNOWN)
+        return strata
 
     @property
     def stratum_names(self) -> list[str]:

@@ -139,7 +139,8 @@ class Encoder:
             fit_feature(feature, values[~empty])
             feature.present = float(1 - empty.mean())
             if feature.levels is None and feature.scale:
-                feature.usual = tuple(np.quantile(values[~empty], [0.01, 0.99]).tolist())
+                low, high = np.quantile(values[~empty], [0.01, 0.99]).tolist()
+                feature.usual = (low, high)
             features.append(feature)
             if style == "robust" and empty.any():
                 gaps[name] = np.packbits(empty).tobytes()

@@ -1,5 +1,5 @@
 # caretune on a lab's own Linux machines, over ssh. Run `ray up docs/deploy/lab-cluster.yaml` from the checkout's root.
-# Each machine needs rsync, and the same python3 (3.11 or later, to the patch) with its venv module.
+# Each machine needs rsync, and the same python3.14 (to the patch) with its venv module.
 cluster_name: caretune-lab
 
 provider:
@@ -21,7 +21,7 @@ file_mounts:
 rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
-  - test -d ~/caretune-venv || python3 -m venv ~/caretune-venv
+  - test -d ~/caretune-venv || python3.14 -m venv ~/caretune-venv
   - grep -q caretune-venv ~/.bashrc || echo 'export PATH=~/caretune-venv/bin:$PATH RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
   - ~/caretune-venv/bin/pip install -c ~/caretune-source/constraints.txt ~/caretune-source
 

@@ -123,7 +123,7 @@ def _is_lost_in_saving(build: Build, shape: Shape, x: Tensor) -> bool:
     loaded = _pack(SeparateModules, build, shape, seed=1)
     try:
         loaded.load(trained.weights(slice(None)))
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         return True
     return not _agree(_predictions(trained, x), _predictions(loaded, x))
 

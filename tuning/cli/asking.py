@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 from rich.prompt import IntPrompt
 
 from ...datasets.decisions import Answer, OpenQuestions, Question, merged
 from ...datasets.wording import printable
-
-T = TypeVar("T")
 
 
 def _say(text: str) -> None:
@@ -59,7 +57,7 @@ def _ask(open_questions: OpenQuestions) -> dict[str, Any]:
     return settings
 
 
-def with_answers(work: Callable[[dict[str, Any]], T], settings: dict[str, Any]) -> T:
+def with_answers[T](work: Callable[[dict[str, Any]], T], settings: dict[str, Any]) -> T:
     """Do `work` with the study's settings. At a terminal, its open questions are asked, and it is done again."""
     while True:
         try:

@@ -54,7 +54,7 @@ def check_private_names() -> None:
                 found = importlib.import_module(module)
                 for part in name.split("."):
                     found = getattr(found, part)
-            except (ImportError, AttributeError):
+            except ImportError, AttributeError:
                 raise _changed(f"{module}.{name}") from None
 
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import ray
 import ray.data
-
-T = TypeVar("T")
 
 
 class RayBlocks:
@@ -23,7 +21,7 @@ class RayBlocks:
         self.context.execution_options.preserve_order = True
         self.blocks: Any = [ray.put(block) for block in blocks]
 
-    def map(self, step: Callable[[pa.Table], T]) -> Iterator[T]:
+    def map[T](self, step: Callable[[pa.Table], T]) -> Iterator[T]:
         def run(block: pa.Table) -> pa.Table:
             return pa.table({"result": pa.array([pickle.dumps(step(block), protocol=5)], pa.large_binary())})
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import pyarrow as pa
 
@@ -23,7 +23,6 @@ from ...datasets.errors import InputError
 from ...datasets.files.blocks import Blocks
 from . import janitor, private_api
 
-T = TypeVar("T")
 _TOKEN = secrets.token_hex(32)  # It keeps this machine's other users out, and Ray from writing a token in HOME.
 
 
@@ -84,7 +83,7 @@ def _keeping_our_sigterm_handler() -> Iterator[None]:
             signal.signal(signal.SIGTERM, handler)
 
 
-def _in_background(work: Callable[[], T]) -> Future[T]:
+def _in_background[T](work: Callable[[], T]) -> Future[T]:
     """The thread is a daemon, so that Ctrl-C need not wait for it."""
     future: Future[T] = Future()
 
@@ -139,7 +138,7 @@ class Session:
             else:
                 self._join()
 
-    def start_during(self, work: Callable[[], T]) -> T:
+    def start_during[T](self, work: Callable[[], T]) -> T:
         """Start Ray while another thread does `work`, as starting is mostly waiting for other processes."""
         self._prepare()
         done = _in_background(work)

@@ -7,7 +7,7 @@ import functools
 import pickle
 import sys
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
@@ -18,8 +18,6 @@ from ...models.trials import TrialResult
 from ..garbage import collect_garbage_rarely
 from ..search.job_run import JobRun
 from ..search.jobs import Job, TrialOptions
-
-T = TypeVar("T")
 
 # The keys of a trial's configuration, and those of its results.
 JOB = "job"
@@ -59,7 +57,7 @@ def sort_key(result: TrialResult, ranking: Ranking) -> float:
     return min(result.outlook if by_outlook else ranking.metric.sort_key(result.scores), WORST_SORT_KEY)
 
 
-class Parcel(Generic[T]):
+class Parcel[T]:
     """Holds something large until it is taken. Tune keeps every trial's configuration and its last result."""
 
     def __init__(self, content: T) -> None:

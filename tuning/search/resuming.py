@@ -31,7 +31,7 @@ def _repeats_its_predictions(leader: TrialResult, plan: SearchPlan, problem: Pro
             leader.config, leader.weights, problem.shape, problem.task
         )
         by_fold = predict(problem.x[rows])
-    except (ValueError, RuntimeError):  # The weights are for a matrix of another width.
+    except ValueError, RuntimeError:  # The weights are for a matrix of another width.
         return False
     replayed = by_fold[problem.fold[rows], np.arange(len(rows))]
     loss = plan.ranking.tie_breaker.name

@@ -39,8 +39,8 @@ class Range(Settings):
         """Without a `count`, these are its two ends."""
         if self.min >= self.max or (self.log and self.min <= 0):
             raise InputError("a range needs min below max and, on a log scale, above 0")
-        spaced = np.geomspace if self.log else np.linspace
-        points = spaced(self.min, self.max, self.count or 2).tolist()
+        span = (self.min, self.max, self.count or 2)
+        points = (np.geomspace(*span) if self.log else np.linspace(*span)).tolist()
         # Eight digits, so that 0.01 is not 0.010000000000000002 in an id or a report.
         return [round(point) if whole_numbers else float(f"{point:.8g}") for point in points]
 

@@ -21,7 +21,8 @@ def _covariance(one: Array, other: Array, weights: Array) -> Array:
     other = other - other[0]
     mean_product = _mean(one * other, weights)
     covariance = mean_product - _mean(one, weights) * _mean(other, weights)
-    return np.where(np.abs(covariance) > ROUNDING * np.abs(mean_product), covariance, 0.0)
+    beyond_rounding: Array = np.where(np.abs(covariance) > ROUNDING * np.abs(mean_product), covariance, 0.0)
+    return beyond_rounding
 
 
 def error_scores(y: Array, predicted: Array, weights: Array) -> dict[str, Array]:

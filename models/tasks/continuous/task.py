@@ -80,7 +80,8 @@ class Continuous(Task):
         return cls(float(saved["mean"]), float(saved["spread"]))
 
     def _standardised(self, y: Array) -> Array:
-        return (y - self.mean) / self.spread
+        standardised: Array = (y - self.mean) / self.spread
+        return standardised
 
     @property
     def outputs(self) -> int:

@@ -42,7 +42,7 @@ def test_what_it_would_create(tmp_path, monkeypatch):
     config = AWSNodeProvider.bootstrap_config(config)
     provider, image = AWSNodeProvider(config["provider"], "caretune"), ec2.describe_images()["Images"][0]["ImageId"]
     for name, node in config["available_node_types"].items():
-        assert "ubuntu-24.04" in node["node_config"]["ImageId"]
+        assert "ubuntu-26.04" in node["node_config"]["ImageId"]
         provider.create_node(node["node_config"] | {"ImageId": image}, {"kind": name}, 1)
 
     instances = [each for found in ec2.describe_instances()["Reservations"] for each in found["Instances"]]

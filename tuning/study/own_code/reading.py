@@ -27,7 +27,7 @@ def _code(spelling: str, folder: Path | None, written_in: Mapping[str, str]) -> 
     path = existing(file)
     try:
         files = with_neighbours(path.name, read_code(path), path.parent)
-    except (SyntaxError, UnicodeDecodeError):
+    except SyntaxError, UnicodeDecodeError:
         raise InputError(f"{file}, or a file that it imports, is not text in UTF-8. Save it as UTF-8.") from None
     return Code(f"{path.relative_to(folder or path.parent).as_posix()}:{name}", files)
 
