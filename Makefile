@@ -23,7 +23,7 @@ demo: .venv/installed
 	$(BIN)/caretune demo
 
 test: .venv/installed-dev
-	$(SEALED) $(BIN)/pytest
+	$(SEALED) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 rehearse: .venv/installed-dev
 	$(SEALED) $(BIN)/pytest -m slow

@@ -45,7 +45,7 @@ def _regression_importances(x: Array, y: Array, owners: Array, seed: int) -> Arr
     """Each feature's share of the AUC that an L1 regression loses without its term, times that regression's AUC."""
     from sklearn.linear_model import LogisticRegression
 
-    lasso = LogisticRegression(C=0.5, l1_ratio=1, solver="liblinear", tol=1e-2, random_state=seed)
+    lasso = LogisticRegression(alpha=2, l1_ratio=1, tol=1e-3, random_state=seed)
     if y.max() == 1:
         weights = np.outer(lasso.fit(x, y).coef_[0], [-1, 1])
     else:

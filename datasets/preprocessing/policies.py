@@ -63,7 +63,7 @@ def fit_and_predict(x: Array, y: Array, new_x: Array, classes: int) -> Array:
         p[:] = np.bincount(y, minlength=classes) / len(y)
         return p
     # The penalty grows with the width, or a policy would win merely by keeping fewer columns.
-    regression = LogisticRegression(C=min(0.2, 2 / x.shape[1]), tol=1e-3)
+    regression = LogisticRegression(alpha=max(5, x.shape[1] / 2), tol=1e-3)
     with warnings.catch_warnings(action="ignore"):
         regression.fit(x, y)
     p[:, regression.classes_] = regression.predict_proba(new_x)

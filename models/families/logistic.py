@@ -53,7 +53,7 @@ class Logistic(FoldByFoldFamily):
     def estimator(self, training: Training, task: Task, rows: int, seed: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(C=training.config.params["c"], max_iter=200)
+        return LogisticRegression(alpha=1 / training.config.params["c"], max_iter=200)
 
     def weights_of(self, estimators: Sequence[Any]) -> Weights:
         return {

@@ -90,6 +90,7 @@ def test_the_network_in_the_docs_is_tuned_watched_and_predicts(tmp_path):
     assert "Wrote 300 rows" in caretune(*predict, "--trust-code").stderr
 
 
+@pytest.mark.slow
 def test_a_module_is_seeded_and_saved_with_its_buffers_and_runs_only_on_trust(run, module):
     models = {"own": module | {"learning_rate": [0.05, 0.1], "epochs": [2, 5]}}
     first, again = run(patients(), models=models), run(patients(), models=models)

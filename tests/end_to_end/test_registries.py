@@ -23,6 +23,7 @@ from caretune.tuning.search.searchers.base import Round, Searcher
 from caretune.tuning.storage.folder import Run
 
 
+@pytest.mark.slow
 def test_the_family_in_the_docs_is_searched_blended_reported_and_loaded(tmp_path):
     page = (ROOT / "docs/architecture.md").read_text().split("### A family")[1]
     family = re.search(r"(?s)```python\n(.*?)```", page)[1]

@@ -63,6 +63,7 @@ def test_nested_validation_scores_every_row_once(nested):
     assert held.outcome.tolist() == patients(200).outcome.tolist()
 
 
+@pytest.mark.slow
 def test_the_test_rows_do_not_influence_the_model(run):
     settings = {"models": None, "preset": "quick"}
     odd = patients(60, seed=2).assign(ward="Z", crp=1e6)
@@ -78,6 +79,7 @@ def test_nor_do_the_rows_of_a_holdout(run):
     assert model_files(run(table)) == model_files(first)
 
 
+@pytest.mark.slow
 def test_an_outer_folds_model_does_not_depend_on_its_own_test_rows(run, monkeypatch):
     fitted = []
 

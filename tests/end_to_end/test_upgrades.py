@@ -42,6 +42,7 @@ def assert_ends_as_an_unbroken_run(folder):
     return unbroken.path
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_in_format_1_reports_and_is_finished_without_training_twice(old_runs, capsys):
     assert "The time limit ended the search" in write_report(RunFiles.read(old_runs), old_runs).read_text()
     with closing(sqlite3.connect(old_runs / "search.sqlite")) as ledger, ledger:

@@ -56,7 +56,7 @@ def choose_threshold(y: Array, p: Array, sensitivity: float | None = None) -> fl
     else:
         reaches_it = true >= sensitivity * events - 1e-9
         best = int(np.argmax(reaches_it))
-    next_lower = np.append(cuts, 0)[best + 1]
+    next_lower = np.append(cuts.astype(float), 0)[best + 1]
     return float((cuts[best] + next_lower) / 2)
 
 

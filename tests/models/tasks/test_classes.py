@@ -58,7 +58,7 @@ def test_the_curves_and_the_calibration_slope_are_scikit_learns():
     precision, recall, _ = metrics.precision_recall_curve(y, p[:, 1])
     np.testing.assert_allclose(curves.precision_recall, np.transpose([recall, precision])[-2::-1], atol=1e-4)
     logit = np.log(p[:, 1:] / p[:, :1])
-    assert curves.slope == pytest.approx(LogisticRegression(C=np.inf, tol=1e-10).fit(logit, y).coef_[0, 0], rel=1e-4)
+    assert curves.slope == pytest.approx(LogisticRegression(alpha=0, tol=1e-10).fit(logit, y).coef_[0, 0], rel=1e-4)
     assert (1 / (1 + np.exp(-logit - curves.intercept))).mean() == pytest.approx(y.mean())
     assert found.confusion == metrics.confusion_matrix(y, held.answers).tolist()
     (_, false), (_, true) = metrics.confusion_matrix(y, p[:, 1] >= 0.3)

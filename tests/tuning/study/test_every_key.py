@@ -195,6 +195,7 @@ def test_each_key_changes_the_plan(key, tmp_path, monkeypatch):
     assert after != "refused"
 
 
+@pytest.mark.slow
 def test_the_keys_that_act_after_training(run):
     models = {"logistic": {"c": [0.01, 30]}, "extra_trees": {"trees": 2, "min_samples_leaf": 8}}
     plain = run(patients(), models=models)

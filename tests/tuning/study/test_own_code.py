@@ -60,7 +60,7 @@ def test_a_class_is_found_in_the_cells_of_a_notebook():
 
 
 def test_an_estimator_keeps_its_settings_and_nothing_that_it_has_learned():
-    fitted = LogisticRegression(C=3, class_weight={0: 1, 1: 2}).fit([[0], [1]], [0, 1])
+    fitted = LogisticRegression(alpha=3, class_weight={0: 1, 1: 2}).fit([[0], [1]], [0, 1])
     again = rebuilt(fitted)()
     assert again.get_params() == fitted.get_params()
     assert not hasattr(again, "coef_")
