@@ -22,7 +22,10 @@ def rehearse(script):
 
 
 def test_asking_for_gpus_starts_them():
-    assert rehearse("autoscale.py") == {"127.0.0.1/gpu": 1}
+    """Only a worker that Ray has started for a GPU can find that its GPU is not real."""
+    seen = rehearse("autoscale.py")
+    assert "failed on the GPU of 127.0.0.1" in seen["said"]
+    assert seen["packs_by_worker"] == {"127.0.0.1": 1}
 
 
 def test_ray_up_submit_and_lose_a_worker():

@@ -27,9 +27,11 @@ PENDING_ON_A_CLUSTER = 200  # Pending trials are the demand that the autoscaler 
 class _Dispatcher(FIFOScheduler):
     """Hands each report to the search, and decides whether its trial goes on."""
 
-    def __init__(self, rounds: Rounds) -> None:
+    def __init__(self, rounds: Rounds, say: Callable[[str], None]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.rounds = rounds
+        self.say = say
+        self.workers_with_a_gpu_fault: set[str] = set()
         self.seats = Seats()
         self.last_heard = time.time()
 
@@ -41,6 +43,12 @@ class _Dispatcher(FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         self.last_heard = time.time()
         report = result[REPORT].take()
+        if report.gpu_fault and report.worker not in self.workers_with_a_gpu_fault:
+            self.workers_with_a_gpu_fault.add(report.worker)
+            self.say(
+                f"Warning: A pack failed on the GPU of {report.worker}, so one core there trained it. "
+                f"`--trials-per-gpu 0` may be faster. The GPU's error was: {report.gpu_fault}"
+            )
         schedulers = self.rounds.schedulers
         if schedulers and schedulers.of(trial).on_trial_result(tune_controller, trial, result) == self.STOP:
             report = replace(report, finished=True)
@@ -119,7 +127,7 @@ class RayExecutor:
         if (first := next(batches, None)) is None:
             return
         rounds = Rounds(first, batches, self.scheduler)
-        dispatcher = _Dispatcher(rounds)
+        dispatcher = _Dispatcher(rounds, self.say)
         with environment(TUNE_MAX_PENDING_TRIALS_PG=str(self._most_pending(first.workers))):
             tune.run(
                 tune.with_parameters(JobTrial, problems=self.problems),

@@ -42,15 +42,6 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, KEPT_BYTES)
 
 
-def _device(job: Job) -> str:
-    """A cluster may declare GPUs that torch cannot use."""
-    if not job.on_gpu:
-        return "cpu"
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
 def sort_key(result: TrialResult, ranking: Ranking) -> float:
     """What Ray's schedulers judge a trial by: where its loss is heading, unless the study ranks by another metric."""
     by_outlook = result.status == "pruned" and ranking.metric == ranking.tie_breaker
@@ -102,9 +93,10 @@ class JobTrial(tune.Trainable):
             _keep_freed_memory()
             collect_garbage_rarely()
             job.family.prepare_worker()
-            self.run = JobRun(ray.get(self.problems[job.split]), job, options, _device(job), self.order.states)
-        worker = ray.util.get_node_ip_address() + ("/gpu" if ray.get_gpu_ids() else "")
-        report = replace(self.run.step(), worker=worker)
+            device = "cuda" if job.on_gpu else "cpu"
+            self.run = JobRun(ray.get(self.problems[job.split]), job, options, device, self.order.states)
+        report = self.run.step()
+        report = replace(report, worker=ray.util.get_node_ip_address() + ("/gpu" if self.run.device == "cuda" else ""))
         best = report.results[0] if report.results else None
         return {
             REPORT: Parcel(report),

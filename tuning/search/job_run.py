@@ -7,20 +7,25 @@ import time
 from collections.abc import Mapping, Sequence
 
 from ...datasets.cohort.splits import SHIPPED
+from ...models.packs import make_packs
 from ...models.problem import Problem
 from ...models.trials import State, Trainer, Training, TrialResult
 from .jobs import Job, TrialOptions, WorkerReport
 from .states import as_bytes, state_from
 
 ATTEMPTS = 2
+OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")  # In torch's words.
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error)
+    return isinstance(error, MemoryError) or any(words in str(error) for words in OUT_OF_MEMORY)
 
 
 class JobRun:
-    """A job in training. A pack that runs out of memory is halved. After any other fault it starts over, once."""
+    """A job in training. A pack that runs out of memory is halved. After any other fault it starts over, once.
+
+    If it fails twice on a GPU, the rest of the job moves to the CPU.
+    """
 
     def __init__(
         self, problem: Problem, job: Job, options: TrialOptions, device: str, states: Mapping[str, bytes] | None = None
@@ -30,6 +35,7 @@ class JobRun:
         self.family = job.family
         self.options = options
         self.device = device
+        self.gpu_fault = ""
         self.sends_curves = job.split == SHIPPED  # TensorBoard shows the search behind the shipped model.
         self.waiting = [pack.trainings for pack in job.packs]
         """The packs that are not finished. The first is the one in training."""
@@ -57,8 +63,15 @@ class JobRun:
             self.waiting[:1] = [trainings[:half], trainings[half:]]
             return
         self.failed_attempts += 1
-        if self.failed_attempts == ATTEMPTS:
-            note = self.family.describe_failure(error)
+        if self.failed_attempts < ATTEMPTS:
+            return
+        note = self.family.describe_failure(error)
+        if self.device != "cpu":
+            self.device = "cpu"
+            self.gpu_fault = note.partition("\n")[0]
+            self.failed_attempts = 0
+            self.waiting[:1] = [pack.trainings for pack in make_packs(trainings, self.problem.shape)]
+        else:
             self._end_pack([TrialResult(config, "failed", note=note) for each in trainings for config in each.configs])
 
     def _new_trainer(self, trainings: Sequence[Training]) -> Trainer:
@@ -115,4 +128,6 @@ class JobRun:
             states={training_id: as_bytes(state) for training_id, state in states.items()},
             seconds=self.seconds,
             started=self.started,
+            # What fails on the CPU too is no fault of the GPU.
+            gpu_fault=self.gpu_fault if any(result.status != "failed" for result in self.done) else "",
         )

@@ -91,6 +91,8 @@ class WorkerReport:
     seconds: float = 0.0
     worker: str = ""
     started: float = 0.0
+    gpu_fault: str = ""
+    """Why a job that was given a GPU has trained on the CPU."""
 
 
 @dataclass(frozen=True)

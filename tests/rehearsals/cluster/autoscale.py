@@ -38,5 +38,7 @@ subprocess.run(["ray", "get-auth-token", "--generate"], check=True, capture_outp
 head = ["ray", "start", "--head", "--num-cpus=1", f"--autoscaling-config={Path.home()}/ray_bootstrap_config.yaml"]
 subprocess.run(head, env=os.environ | fake, check=True, stdout=sys.stderr)
 study = write_study(Path.home(), patients(), SMALL)
-subprocess.run(["caretune", "run", study, "--address", "auto", "--trials-per-gpu", "2", "--out", "run"], check=True)
-print(json.dumps(json.loads(Path("run/summary.json").read_text())["search"]["packs_by_worker"]))
+command = ["caretune", "run", study, "--address", "auto", "--trials-per-gpu", "2", "--out", "run"]
+said = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+packs = json.loads(Path("run/summary.json").read_text())["search"]["packs_by_worker"]
+print(json.dumps({"said": said, "packs_by_worker": packs}))

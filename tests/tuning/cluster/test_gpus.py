@@ -17,10 +17,12 @@ from caretune.tuning.search import ledger
 
 packs, record = [], ledger.Ledger.record
 def watch(self, job, report):
-    packs.append((report.worker.endswith("/gpu"), report.started, report.started + report.seconds))
+    assert not report.worker.endswith("/gpu")
+    packs.append((job.on_gpu, report.started, report.started + report.seconds))
     record(self, job, report)
 ledger.Ledger.record = watch
 os.environ["RAY_OVERRIDE_RESOURCES"] = json.dumps({"CPU": 4, "GPU": 1})
+os.environ["CUDA_VISIBLE_DEVICES"] = "99"  # So that a real GPU is not found.
 with Session() as session:
     session.start()
     axes = {"layers": [str(n) for n in range(4, 13)], "epochs": 200, "batch_size": 4, "learning_rate": 0.001}
