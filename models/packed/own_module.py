@@ -31,6 +31,13 @@ def _ends_in_a_sigmoid(output: Tensor) -> bool:
     return step is not None and step.name().startswith("Sigmoid")
 
 
+def _keep_weights_in_place(module: nn.Module) -> None:
+    """On a GPU, `flatten_parameters` would move a recurrent layer's weights out of the store, and so of training."""
+    for layer in module.modules():
+        if isinstance(layer, nn.RNNBase):
+            layer.flatten_parameters = lambda: None  # type: ignore[method-assign]
+
+
 class SeparateModules(Network):
     """The members' passes run one after another, so that any layer works."""
 
@@ -51,6 +58,7 @@ class SeparateModules(Network):
                 module = build().eval()
                 output = module(torch.zeros(2, shape.width))  # This gives lazy layers their weights.
                 self.modules.append(module.to(device))
+                _keep_weights_in_place(module)
         if not isinstance(output, Tensor):
             raise TypeError(f"the module must return a tensor, and returned a {type(output).__name__}")
         self.gives_a_probability = _ends_in_a_sigmoid(output)

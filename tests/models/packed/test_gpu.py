@@ -160,6 +160,18 @@ class Flattening(nn.Module):
         return self.head(self.cell(x.unsqueeze(2))[0][:, -1])
 
 
+def test_a_module_that_flattens_its_weights_still_trains_them(monkeypatch):
+    def move_weights(layer):
+        for parameter in layer.parameters():
+            parameter.data = parameter.data.clone()
+
+    family, configs, _ = family_of(Flattening, epochs=3)
+    trainings = trainings_of(configs, {"own": family})
+    expected = finished(started(toy_problem(), trainings, "cpu"))
+    monkeypatch.setattr(nn.RNNBase, "flatten_parameters", move_weights)
+    assert_agree(finished(started(toy_problem(), trainings, "cpu")), expected, within=0)
+
+
 def batch_normed(features, outputs):
     return nn.Sequential(nn.Linear(features, 6, bias=False), nn.BatchNorm1d(6), nn.ReLU(), nn.Linear(6, outputs))
 
