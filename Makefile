@@ -6,7 +6,7 @@ SEALED := tests/sealed
 TASKS ?= ../shared/data/tasks
 BENCHMARKS ?= grid agreement halving searching modules scaling shapes trainer accuracy outcomes intervals censoring traps
 
-.PHONY: install demo test rehearse lint bench
+.PHONY: install demo test rehearse gpu-check lint bench
 
 install: .venv/installed
 
@@ -27,6 +27,11 @@ test: .venv/installed-dev
 
 rehearse: .venv/installed-dev
 	$(SEALED) $(BIN)/pytest -m slow
+
+# Neither step starts Ray. The benchmark comes first, as it refuses a machine on which the tests would only skip.
+gpu-check: .venv/installed-dev
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/pytest tests/models/packed/test_gpu.py
 
 # mypy must see the three folders under the name that they install as.
 lint: .venv/installed-dev
