@@ -22,8 +22,9 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/caretune demo
 
+# With more than one thread each, the two processes would spend their time waiting for each other's cores.
 test: .venv/installed-dev
-	$(SEALED) $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(SEALED) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 rehearse: .venv/installed-dev
 	$(SEALED) $(BIN)/pytest -m slow
