@@ -70,27 +70,30 @@ def core_seconds(shape, jobs):
 
 def train(shape, job, device):
     run = JobRun(PROBLEMS[shape], job, TrialOptions(TASK.ranking("log_loss", None), 1, report_seconds=math.inf), device)
-    failed = [result.note for result in run.step().results if result.status == "failed"]
+    report = run.step()
+    assert not report.gpu_fault, f"The CPU trained a pack that the GPU could not: {report.gpu_fault}"
+    failed = [result.note for result in report.results if result.status == "failed"]
     assert not failed, failed
 
 
-def start_worker(device, started):
-    """CUDA loads each kernel when it is first used, so every family trains a little."""
+def start_worker(device, all_workers):
+    """CUDA loads each kernel when it is first used, so every family trains a little. It returns the time taken."""
+    all_workers.wait()  # So each worker takes one of these calls.
     make_problems()
     FAMILIES["ann"].prepare_worker()
     jobs = jobs_of(SMALL, {"models": {name: {"epochs": 2, "optimizer": ["sgd", "adamw"]} for name in NETWORKS}})
     began = time.perf_counter()
     for job in jobs:
         train(SMALL, job, device)
-    started.put(time.perf_counter() - began)
+    return time.perf_counter() - began
 
 
 def gpu_seconds(args, sharing):
     """By work, the median time with so many packs on the GPU at once."""
     context = multiprocessing.get_context("spawn")
-    started = context.Queue()
-    with context.Pool(sharing, start_worker, (args.device, started)) as pool:
-        print(f"With {sharing} on the GPU, a worker starts in {max(started.get() for _ in range(sharing)):.1f} s.")
+    with context.Manager() as manager, context.Pool(sharing) as pool:
+        starts = pool.starmap(start_worker, [(args.device, manager.Barrier(sharing))] * sharing, chunksize=1)
+        print(f"With {sharing} on the GPU, a worker starts in {max(starts):.1f} s.")
         medians = {}
         for name, (shape, settings) in WORK.items():
             jobs = assign(jobs_of(shape, settings), Workers(sharing, 1, sharing), [shape], may_join=True)
