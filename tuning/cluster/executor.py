@@ -67,9 +67,8 @@ class _Dispatcher(FIFOScheduler):
 class _Watch(tune.Callback):
     """Makes sure that a trial that is lost leaves a result, and says what a silent run is waiting for."""
 
-    def __init__(self, dispatcher: _Dispatcher, say: Callable[[str], None]) -> None:
+    def __init__(self, dispatcher: _Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.say = say
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         last_line = str(trial.get_error() or "").strip().rpartition("\n")[2]
@@ -82,7 +81,7 @@ class _Watch(tune.Callback):
         rounds = self.dispatcher.rounds
         if not any(trial.status == "RUNNING" for trial in rounds.started):
             wanted = " and ".join(sorted({"GPU" if job.on_gpu else "CPU" for job in rounds.batch.jobs}))
-            self.say(f"Waiting for a free {wanted} worker; see `ray status`.")
+            self.dispatcher.say(f"Waiting for a free {wanted} worker; see `ray status`.")
 
 
 class _Stopper(tune.Stopper):
@@ -134,7 +133,7 @@ class RayExecutor:
                 search_alg=rounds,
                 scheduler=dispatcher,
                 stop=_Stopper(lambda: rounds.is_finished() or rounds.error is not None or should_stop()),
-                callbacks=[_Watch(dispatcher, self.say)],
+                callbacks=[_Watch(dispatcher)],
                 reuse_actors=True,
                 max_failures=RETRIES,
                 raise_on_failed_trial=False,
