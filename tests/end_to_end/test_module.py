@@ -169,5 +169,5 @@ def test_failed_and_crashed_trials_are_recorded_and_the_run_says_so(run, module)
     notes = result.trials.set_index("fault").note
     assert result.trials.status.tolist() == ["complete", "failed", "failed"]
     assert notes["raise"] == "ValueError: no such width"
-    assert "worker was lost" in notes["crash"]
+    assert re.match(r"Its worker was lost 4 times. \w", notes["crash"])
     assert any(warning.startswith("2 of 3 configurations failed") for warning in result.summary["warnings"])

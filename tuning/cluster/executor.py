@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -19,7 +20,6 @@ from .seats import Seats
 from .session import Session, environment
 from .worker import REPORT, JobTrial
 
-RETRIES = 3  # These are for a worker that dies. A worker itself retries a pack that raises.
 SILENT_SECONDS = 30  # After so long without any worker, the run says what it is waiting for.
 PENDING_ON_A_CLUSTER = 200  # Pending trials are the demand that the autoscaler sees.
 
@@ -65,14 +65,17 @@ class _Dispatcher(FIFOScheduler):
 
 
 class _Watch(tune.Callback):
-    """Makes sure that a trial that is lost leaves a result, and says what a silent run is waiting for."""
+    """Tells the rounds which trials start and which are lost, and says what a silent run is waiting for."""
 
     def __init__(self, dispatcher: _Dispatcher) -> None:
         self.dispatcher = dispatcher
 
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self.dispatcher.rounds.training.add(trial)
+
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        last_line = str(trial.get_error() or "").strip().rpartition("\n")[2]
-        self.dispatcher.rounds.give_up(trial, f"Its worker was lost {RETRIES + 1} times. {last_line[:300]}")
+        last_line = Path(trial.error_file).read_text().strip().rpartition("\n")[2]
+        self.dispatcher.rounds.lose(trial, last_line[:300])
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
         if time.time() - self.dispatcher.last_heard <= SILENT_SECONDS:
@@ -135,7 +138,6 @@ class RayExecutor:
                 stop=_Stopper(lambda: rounds.is_finished() or rounds.error is not None or should_stop()),
                 callbacks=[_Watch(dispatcher)],
                 reuse_actors=True,
-                max_failures=RETRIES,
                 raise_on_failed_trial=False,
                 storage_path=str(self.session.scratch / "tune"),
                 name=f"search-{time.time_ns()}",
