@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # Runs a command with no network but loopback, where the system allows it.
 SEALED := tests/sealed
 TASKS ?= ../shared/data/tasks
-BENCHMARKS ?= grid agreement halving searching modules scaling shapes trainer accuracy outcomes intervals censoring traps
+BENCHMARKS ?= grid agreement halving searching modules scaling shapes trainer accuracy outcomes intervals censoring ranges traps
 
 .PHONY: install demo test rehearse gpu-check lint bench
 

@@ -13,11 +13,10 @@ from .cohort.agreement import CodedColumns, Pairs
 from .cohort.build import Cohort
 from .cohort.copies import copy_groups, joined
 from .cohort.rows import FlowStep, Rows
-from .cohort.selection import as_rows, eligible_rows, labelled_rows, with_one_row_each
-from .decisions import OpenQuestions
 from .errors import InputError
 from .files.source import Data
-from .new_data import NewTable, Reader
+from .labelled import check_it_can_score, on_the_unit, read_labelled
+from .new_data import Reader
 from .settings import TableSettings
 from .wording import counted, listed
 
@@ -29,9 +28,6 @@ SURE_STANDARD_ERRORS = 6  # So many show that some are the same people, even if 
 # A few copies are left out of the score. So many mean that the file is not an independent test.
 MOST_COPIED_SHARE = 0.1
 FEWEST_COPIES_TO_REFUSE = 5
-ANOTHER_UNIT = (
-    6  # An outcome that is so many times as large in one file is probably in another unit, as days are to weeks.
-)
 
 
 @dataclass(frozen=True)
@@ -123,45 +119,15 @@ def _without_copies(cohort: Cohort, test: Rows) -> Rows:
     return replace(test, flow=[*test.flow, FlowStep.of("Not a copy of a development row", test.target)])
 
 
-def _eligible_rows(table: NewTable, cohort: Cohort, settings: TableSettings) -> Rows:
-    """A test file's outcome raises the same errors and questions as the development file's."""
-    outcome = cohort.outcome
-    where = f"In the test file {table.source.name}"
-    frame = table.whole()
-    patients = table.patients(frame)
-    try:
-        rows = as_rows(frame, outcome.target_of(frame, patients if table.joins_rows else None), patients)
-        if table.joins_rows:
-            rows = with_one_row_each(rows, cohort.export, settings)
-        rows = eligible_rows(rows, cohort.rules, cohort.table.columns)
-        questions = outcome.review_rows(rows.target, rows.frame.index.to_numpy(), settings)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-    if questions:
-        raise OpenQuestions([replace(question, asks=f"{where}: {question.asks}") for question in questions])
-    return rows
-
-
-def _on_the_unit(cohort: Cohort, test: Rows) -> list[str]:
-    if cohort.rows.target.measure is None or test.target.measure is None:
-        return []
-    ours, theirs = (float(np.abs(measure).mean()) for measure in (cohort.rows.target.measure, test.target.measure))
-    if max(ours, theirs) <= ANOTHER_UNIT * min(ours, theirs):
-        return []
-    name = cohort.outcome.names[-1]
-    return [f"{name!r} averages {theirs:.3g}, and {ours:.3g} in the development file. Check that it has the same unit."]
-
-
 def read_test(data: Data, cohort: Cohort, settings: TableSettings) -> ExternalTest:
     outcome = cohort.outcome
     table = Reader.of(cohort, settings, [*cohort.predictors, *settings.subgroups, *outcome.names]).open(data)
     if table.source.fingerprint == cohort.source.fingerprint:
         raise InputError("The test file is the development file, so its score would mean nothing.")
-    rows = labelled_rows(_eligible_rows(table, cohort, settings))
+    rows = read_labelled(table, outcome, settings, where=f"In the test file {table.source.name}")
     notes = _check_shared_patients(cohort, rows, table.patient) if table.patient else []
-    notes += _on_the_unit(cohort, rows)
+    notes += on_the_unit(outcome, cohort.rows.target.usual_measure, rows.target)
     rows = _without_copies(cohort, rows)
-    if lacking := rows.target.why_it_cannot_score():
-        raise InputError(f"The rows of {table.source.name} cannot score a model, because {lacking}.")
+    check_it_can_score(rows, table.source.name)
     notes = [f"In the test file: {note}" for note in (*table.notes, *notes, *rows.exclusion_notes())]
     return ExternalTest(rows, table.source.fingerprint, notes)

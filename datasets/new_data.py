@@ -170,7 +170,7 @@ class NewTable:
 
     def _surveyed(self, columns: Sequence[Column], reading: Reading) -> list[Column]:
         """The columns as this file writes them: with its own gaps, value labels, units and decimal mark."""
-        tallies = add_up(map(tally_block, self._blocks()))
+        tallies = add_up(map(tally_block, self._counted_blocks()))
         if not tallies:
             raise InputError(f"{self.source.name} has no rows of data.")
         self.notes = self.source.notes + self.notes
@@ -187,6 +187,7 @@ class NewTable:
                 checked.append(self._checked_number(replace(column, gaps=survey.gaps), survey))
             else:
                 checked.append(replace(column, gaps=gaps, value_labels=labels))
+        self.empty_throughout = [column.name for column in columns if not surveys[column.file_column].present]
         return settle(checked, surveys, reading, self.source.decimal)
 
     def _checked_number(self, column: Column, survey: ColumnSurvey) -> Column:
@@ -217,6 +218,12 @@ class NewTable:
         # With no identifier an empty row may be a patient, and to drop it would shift all the rest.
         for block in self.source.blocks(keep_empty=not self.identifiers):
             yield pa.table({name: block[in_file] for name, in_file in self.name_in_file.items()})
+
+    def _counted_blocks(self) -> Iterator[pa.Table]:
+        self.rows = 0
+        for block in self._blocks():
+            self.rows += block.num_rows
+            yield block
 
     def _parsed(self) -> Iterator[pa.Table]:
         for block in self._blocks():

@@ -1,7 +1,10 @@
-"""The one path from an encoded matrix to a prediction. Held-out scores and `predict` both go through it."""
+"""The one path from an encoded matrix to a prediction."""
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +17,9 @@ from .problem import Shape
 from .tasks.base import Calibration, Task
 from .trials import Config, Weights
 
+ROWS_AT_ONCE = 4096  # So many stay in the cache while every tree reads them.
+FEWEST_ROWS_FOR_THREADS = 1000
+
 
 class FoldModels:
     """One configuration as it was trained: a model for each fold, which predict as their mean."""
@@ -23,11 +29,6 @@ class FoldModels:
         self.config = config
         self.weights = weights
         self.predict_by_fold = family.predictor(config, weights, shape, task)
-
-    def predict(self, x: Array) -> Array:
-        """(rows, width) -> (rows, outputs)"""
-        mean: Array = self.predict_by_fold(x).mean(0)
-        return mean
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,25 @@ class FittedModel:
     components: list[Component]
     calibration: Calibration
 
-    def predict(self, x: Array, *, threads: int = 1) -> Array:
-        """(rows, width) -> (rows, outputs). Trees and networks both release the interpreter, so threads help."""
+    @property
+    def shares(self) -> list[float]:
+        return [component.share for component in self.components]
 
-        def predict_one(component: Component) -> Array:
-            return component.models.predict(x)
-
-        if threads == 1:
-            predictions = [predict_one(component) for component in self.components]
+    def by_component(self, x: Array, *, threads: int = 1) -> list[Array]:
+        """Each is (folds, rows, outputs). Trees and networks both release the interpreter, so threads help."""
+        parts = [x[start : start + ROWS_AT_ONCE] for start in range(0, max(1, len(x)), ROWS_AT_ONCE)]
+        work = [functools.partial(each.models.predict_by_fold, part) for each in self.components for part in parts]
+        if threads == 1 or len(x) < FEWEST_ROWS_FOR_THREADS:
+            done = [predict() for predict in work]
         else:
             with ThreadPoolExecutor(threads) as pool:
-                predictions = list(pool.map(predict_one, self.components))
-        shares = [component.share for component in self.components]
-        return self.calibration.apply(weighted_mean(predictions, shares))
+                done = list(pool.map(operator.call, work))
+        return [np.concatenate(own, axis=1) for own in itertools.batched(done, len(parts), strict=True)]
+
+    def blend(self, x: Array, *, threads: int = 1) -> Array:
+        """The predictions before they are calibrated."""
+        return weighted_mean([each.mean(0) for each in self.by_component(x, threads=threads)], self.shares)
+
+    def predict(self, x: Array, *, threads: int = 1) -> Array:
+        """(rows, width) -> (rows, outputs)"""
+        return self.calibration.apply(self.blend(x, threads=threads))

@@ -1,8 +1,10 @@
+from contextlib import AbstractContextManager
+
 import pytest
 from followed import followed_patients, measured_patients
 from support import SMALL, patients
 
-from caretune.tuning import tune
+from caretune.tuning import runner, tune
 from caretune.tuning.cluster.session import Session
 
 
@@ -14,8 +16,19 @@ def ray_session():
         yield session
 
 
+class Undrawn(AbstractContextManager):
+    def __exit__(self, *exception):
+        pass
+
+    def draw(self, charts, folder, as_pdf):
+        return dict.fromkeys(charts, "")
+
+
 @pytest.fixture
-def run(ray_session, tmp_path):
+def run(ray_session, tmp_path, monkeypatch, request):
+    """Drawing would be most of these small runs, so only a test that is marked `drawn` gets figures."""
+    if not request.node.get_closest_marker("drawn"):
+        monkeypatch.setattr(runner, "Studio", Undrawn)
     count = iter(range(100))
 
     def start(table, **settings):

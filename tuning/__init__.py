@@ -10,9 +10,16 @@ if TYPE_CHECKING:
     from .predictor import Predictor, load
     from .runner import tune
     from .storage.folder import Run
+    from .validation import Validation
 
-__all__ = ["InputError", "Predictor", "Run", "RunError", "load", "tune"]
-_MODULE_OF = {"Predictor": ".predictor", "load": ".predictor", "Run": ".storage.folder", "tune": ".runner"}
+__all__ = ["InputError", "Predictor", "Run", "RunError", "Validation", "load", "tune"]
+_MODULE_OF = {
+    "Predictor": ".predictor",
+    "load": ".predictor",
+    "Run": ".storage.folder",
+    "tune": ".runner",
+    "Validation": ".validation",
+}
 
 
 def __getattr__(name: str) -> Any:

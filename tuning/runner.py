@@ -31,6 +31,7 @@ from .evaluation.split_models import SplitModels, fit_split_models
 from .evaluation.summary import evaluate
 from .evaluation.table_details import describe_table
 from .progress import Progress
+from .reporting.charts import Studio
 from .reporting.page import write_report
 from .reporting.run_files import RunFiles
 from .search.ledger import Ledger
@@ -52,7 +53,7 @@ from .storage.folder import (
     run_folder,
 )
 from .storage.model_folder import MODEL_FOLDER, ShippedModel, save_model
-from .storage.records import SUMMARY, Details, Summary
+from .storage.records import SUMMARY, Details, Development, Summary
 from .storage.sheets import write_table
 from .storage.tensorboard import TensorBoardWriter
 from .storage.trials_table import TRIALS
@@ -67,6 +68,11 @@ from .study.study import make_study
 FINISHING_SECONDS = 3
 FINISHING_SECONDS_A_SPLIT = 0.6
 FINISHING_SECONDS_A_PREDICTION = 4e-5
+# The model keeps these of its study.
+KEYS_FOR_VALIDATION = {
+    *("target", "duration", "time", "outcome_event", "unlabelled", "missing", "kinds"),
+    *("subgroups", "sensitivity", "threshold", "seed"),
+}
 
 
 @dataclass(frozen=True)
@@ -169,8 +175,9 @@ class _Runner:
             end = self._search(splits, ledger, earlier)
             self.progress.close()
             self.session.close()
-            with threadpool_limits(1):  # Small products gain nothing from threads, and would round differently.
-                self._finish(splits, ledger, end, details)
+            # Small products gain nothing from threads, and would round differently.
+            with Studio() as studio, threadpool_limits(1):
+                self._finish(splits, ledger, end, details, studio)
             if end.complete:
                 ledger.compact()
 
@@ -232,22 +239,38 @@ class _Runner:
                 background.submit(importlib.import_module, library)
             return search.run()
 
-    def _shipped_model(self, models: SplitModels) -> ShippedModel:
+    def _shipped_model(self, models: SplitModels, details: Details) -> ShippedModel:
+        cohort = self.dataset.cohort
         preparation = models.data.preparation
-        encoder = preparation.encoder
-        development = self.dataset.rows.frame[encoder.names].iloc[self.dataset.splits[SHIPPED].development]
-        reader = Reader.of(self.dataset.cohort, self.plan.study, encoder.names)
-        return ShippedModel(reader, encoder, preparation.trusted_share(development), models.shipped)
+        names = preparation.encoder.names
+        rows = self.dataset.splits[SHIPPED].development
+        case_mix = details.split_mix
+        development = Development(
+            study=self.plan.study.model_dump(mode="json", include=KEYS_FOR_VALIDATION),
+            usual_measure=cohort.rows.target.take(rows).usual_measure,
+            case_mix=case_mix and case_mix.model_copy(update={"groups": case_mix.groups[:1]}),
+            equation=models.equation,
+        )
+        return ShippedModel(
+            reader=Reader.of(cohort, self.plan.study, names),
+            forecaster=models.forecaster(),
+            trusted_share=preparation.trusted_share(cohort.rows.frame[names].iloc[rows]),
+            outcome=cohort.outcome,
+            outcome_columns=[cohort.table.columns[name] for name in cohort.outcome.names],
+            development=development,
+        )
 
-    def _finish(self, splits: Sequence[SplitData], ledger: Ledger, end: SearchEnd, details: Details) -> None:
+    def _finish(
+        self, splits: Sequence[SplitData], ledger: Ledger, end: SearchEnd, details: Details, studio: Studio
+    ) -> None:
         folder = self.folder
         models = fit_split_models(self.plan, splits, ledger)
         findings = evaluate(self.plan, models, ledger, end, details, self.dataset.validation)
         # The summary is what marks the other files as belonging together, so it goes first and comes back last.
         (folder / SUMMARY).unlink(missing_ok=True)
-        save_model(folder / MODEL_FOLDER, self._shipped_model(models[SHIPPED]))
+        save_model(folder / MODEL_FOLDER, self._shipped_model(models[SHIPPED], details))
         findings.details.write(folder)
         write_table(folder / TRIALS, [findings.trials])
         write_table(folder / PREDICTIONS, [findings.predictions])
-        write_report(RunFiles.read(folder, findings.summary), folder)
+        write_report(RunFiles.read(folder, findings.summary), folder, studio)
         findings.summary.write(folder)

@@ -50,6 +50,9 @@ class ClassTarget(Target):
     def counts(self) -> dict[str, int]:
         return dict(zip(self.classes, np.bincount(self.values[self.known], minlength=len(self.classes)).tolist()))
 
+    def groups(self) -> dict[str, Array]:
+        return {f"“{label}”": self.values == position for position, label in enumerate(self.classes)}
+
     def describe(self, column: str) -> str:
         positive = "" if self.positive is None else f" (the positive class is {self.positive!r})"
         return f"{len(self.classes)} classes of {column!r}{positive}"
@@ -87,6 +90,9 @@ class ClassOutcome(Outcome):
     def target_of(self, frame: pd.DataFrame, patients: Array | None = None) -> ClassTarget:
         positions = {label: position for position, label in enumerate(self.classes)}
         return ClassTarget(self.labels.numbered(frame[self.column.name], positions), self.classes)
+
+    def relabelled(self, settings: TableSettings) -> Self:
+        return replace(self, labels=self.labels.extended(settings))
 
     def meanings_of_an_empty_cell(self, settings: TableSettings) -> list[Answer]:
         if len(self.classes) > 2:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -67,6 +67,30 @@ class Labels:
             if pattern in self.label_of:
                 return self.label_of[pattern]
         raise InputError(f"The label {cell!r} is none of the classes, {listed(self.counts)}. Map it with `labels:`.")
+
+    def to_keep(self) -> dict[str, str | None]:
+        """`label_of` without the answers that `<date>` or `<other>` covers. Those may be a single patient's."""
+        covering = {self.label_of[pattern] for pattern in (ANY_DATE, ANY_OTHER) if pattern in self.label_of}
+        words = {ANY_DATE, ANY_OTHER, EMPTY_CELL} | BLANKS | NOT_AVAILABLE | MISSING | NOT_A_MEASURE | self.column.gaps
+        return {
+            answer: label
+            for answer, label in self.label_of.items()
+            if answer in words
+            or label not in covering
+            or not (is_date(answer) or label == self.label_of.get(ANY_OTHER))
+        }
+
+    def extended(self, settings: TableSettings) -> Labels:
+        """With the spellings that `labels` and `unlabelled` give. Each label also stands for itself."""
+        by_answer = {self.column.answer(label): label for label in self.counts}
+        label_of = by_answer | self.label_of
+        for cell in settings.unlabelled:
+            label_of.setdefault(self.column.answer(cell), None)
+        for name, cells in settings.labels.items():
+            if self.column.answer(name) not in by_answer:
+                raise InputError(f"labels: the model has no label {name!r}. It has {listed(self.counts)}.")
+            label_of |= dict.fromkeys(map(self.column.answer, cells), by_answer[self.column.answer(name)])
+        return replace(self, label_of=label_of)
 
     def numbered(self, cells: pd.Series, number_of: Mapping[str, int]) -> Array:
         """For each cell, the number of its label, or `UNKNOWN`."""

@@ -76,6 +76,9 @@ class SurvivalTarget(Target):
         names = ["Censored", "Event", "Competing event"][: 3 if self.endings.competing else 2]
         return dict(zip(names, np.bincount(self.values[self.known, 1].astype(int), minlength=3).tolist()))
 
+    def groups(self) -> dict[str, Array]:
+        return {name: self.values[:, 1] == ending for ending, name in enumerate(self.counts())}
+
     def describe(self, column: str) -> str:
         horizons = " and ".join(map(plain_number, self.horizons))
         events = counted(self.counts()["Event"], "event")
@@ -129,6 +132,13 @@ class SurvivalOutcome(Outcome):
         endings = self.labels.numbered(frame[self.column.name], self.endings.by_label)
         values = np.column_stack([self._times(frame, patients), endings])
         return SurvivalTarget(values, self.endings, self.horizons, self.unit)
+
+    def relabelled(self, settings: TableSettings) -> Self:
+        """A later file may also have words of its own for being censored."""
+        added = [label for label in settings.censored or [] if label not in self.labels.counts]
+        labels = replace(self.labels, counts=self.labels.counts | dict.fromkeys(added, 0))
+        endings = replace(self.endings, censored=[*self.endings.censored, *added])
+        return replace(self, labels=labels.extended(settings), endings=endings)
 
     def without_a_label(self, target: Target) -> Array:
         has_no_status: Array = target.values[:, 1] == UNKNOWN

@@ -47,6 +47,10 @@ class Target(ABC):
     def counts(self) -> dict[str, int]:
         """The rows with each label of the outcome, as a report counts them. A number has no labels."""
 
+    def groups(self) -> dict[str, Array]:
+        """By the same labels, which rows have each."""
+        return {}
+
     @abstractmethod
     def describe(self, column: str) -> str:
         """What is predicted, in a few words."""
@@ -88,6 +92,11 @@ class Target(ABC):
         """The number that is part of each row's outcome, if there is one. No predictor may be a copy of it."""
         return None
 
+    @property
+    def usual_measure(self) -> float | None:
+        """Its mean size, which shows its unit."""
+        return None if self.measure is None else float(np.abs(self.measure).mean())
+
     def contrasts(self) -> list[tuple[Array, list[str]]]:
         """The groupings of the rows, each with its groups' names, that no predictor should give away."""
         return [(self.strata, self.stratum_names)]
@@ -117,6 +126,10 @@ class Outcome(ABC):
     @abstractmethod
     def target_of(self, frame: pd.DataFrame, patients: Array | None = None) -> Target:
         """`patients` are given if each patient's rows are to become one."""
+
+    def relabelled(self, settings: TableSettings) -> Self:
+        """For a later file, whose own spellings `labels` and `unlabelled` give."""
+        return self
 
     def review_rows(self, eligible: Target, row_numbers: Array, settings: TableSettings) -> list[Question]:
         """The questions that single rows raise, in this file or a test file. It refuses a row that cannot be right."""

@@ -12,6 +12,7 @@ from ..wording import counted
 from .encoding import Encoder
 
 FEWEST_CELLS = 5  # Fewer unusual or empty cells than this could well be chance.
+NOTABLE_SHARE = 0.02
 
 
 class Drift:
@@ -23,6 +24,7 @@ class Drift:
         self.present: Counter[str] = Counter()
         self.unknown: Counter[str] = Counter()
         self.unusual: Counter[str] = Counter()
+        self.out_of_range: Counter[str] = Counter()
 
     def add(self, frame: pd.DataFrame) -> Drift:
         self.rows += len(frame)
@@ -35,6 +37,7 @@ class Drift:
             if feature.usual:
                 low, high = feature.usual
                 self.unusual[name] += int(((values < low) | (values > high)).sum())
+                self.out_of_range[name] += int(feature.out_of_range(frame[name], values).sum())
         return self
 
     def notes(self) -> Iterator[str]:
@@ -49,5 +52,7 @@ class Drift:
                     f"{name!r}: {self.unusual[name]:,} of {counted(present, 'value')} are outside training's usual "
                     f"range, {low:.3g} to {high:.3g}. Check its unit."
                 )
+            elif feature.limits and self.out_of_range[name] >= max(FEWEST_CELLS, NOTABLE_SHARE * present):
+                yield f"{name!r}: {counted(self.out_of_range[name], 'value')} lie beyond all that training had."
             if not present and self.rows * feature.present >= FEWEST_CELLS:
                 yield f"{name!r} is empty throughout, where {feature.present:.0%} of the training rows had it."

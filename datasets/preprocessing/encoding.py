@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +18,11 @@ SMOOTH_CLIP = 3.0  # Under `robust`, no value ends further from the median than 
 HARD_CLIP = 1e4  # Under `paper`, this only keeps a wild value of a new patient from overflowing.
 SMALLEST_SPREAD = 0.5  # Standardising may stretch a column twofold at most, or a rare level would become huge.
 STANDARDISING_ROWS = 20_000
+FEWEST_PATIENTS = 5  # Nothing that is saved or shown describes fewer patients than this.
+# In spans of a number's usual range: how far past development's extremes a value may lie before it is flagged, and
+# how far past the usual range at most, since an extreme may itself be a slip.
+MARGIN_PAST_THE_EXTREMES = 0.1
+FURTHEST_PAST_THE_USUAL = 3
 
 
 @dataclass
@@ -38,6 +45,15 @@ class Feature:
     """The share of development rows that had it."""
     usual: tuple[float, float] | None = None
     """A number's 1st and 99th percentiles in development."""
+    limits: tuple[float, float] | None = None
+    """A number beyond these is out of range. They are rounded outward, so that they are no patient's values."""
+    marked_by: str | None = None
+    """The feature whose indicator says that this one is empty. The tests of a panel share one."""
+
+    @property
+    def is_a_tick_box(self) -> bool:
+        """Whether it has one value or nothing. Then an empty cell is an answer, and no gap."""
+        return not self.scale and not self.one_hot
 
     @property
     def width(self) -> int:
@@ -54,6 +70,23 @@ class Feature:
         by_code = np.append(np.where(positions < 0, np.nan, positions), np.nan).astype(np.float32)
         values: Array = by_code[cells.cat.codes]
         return values
+
+    def out_of_range(self, cells: pd.Series, values: Array) -> Array:
+        """Which cells are numbers beyond the limits, or answers that development never had."""
+        if self.limits is None:
+            is_new: Array = np.isnan(values) & cells.notna().to_numpy()
+            return is_new
+        return (values < self.limits[0]) | (values > self.limits[1])
+
+
+def _limits(values: Array, usual: tuple[float, float]) -> tuple[float, float]:
+    lowest, highest = float(values.min()), float(values.max())
+    span = (usual[1] - usual[0]) or (highest - lowest)
+    margin = MARGIN_PAST_THE_EXTREMES * span
+    step = 10.0 ** math.floor(math.log10(margin))
+    low = math.floor(max(lowest - margin, usual[0] - FURTHEST_PAST_THE_USUAL * span) / step) * step
+    high = math.ceil(min(highest + margin, usual[1] + FURTHEST_PAST_THE_USUAL * span) / step) * step
+    return max(low, 0.0) if lowest >= 0 else low, high
 
 
 def _in_our_words(answers: Sequence[str], levels: list[str]) -> Sequence[str]:
@@ -105,11 +138,11 @@ def _add_indicators(features: Sequence[Feature], gaps: dict[str, bytes]) -> None
 
     It goes to a feature that has a value too, if the panel has one.
     """
-    marked = set()
+    markers: dict[bytes, str] = {}
     for feature in sorted(features, key=lambda feature: feature.width == 0):
-        if feature.name in gaps and gaps[feature.name] not in marked:
-            feature.indicator = True
-            marked.add(gaps[feature.name])
+        if feature.name in gaps:
+            feature.marked_by = markers.setdefault(gaps[feature.name], feature.name)
+            feature.indicator = feature.marked_by == feature.name
 
 
 @dataclass
@@ -141,6 +174,7 @@ class Encoder:
             if feature.levels is None and feature.scale:
                 low, high = np.quantile(values[~empty], [0.01, 0.99]).tolist()
                 feature.usual = (low, high)
+                feature.limits = _limits(values[~empty], feature.usual)
             features.append(feature)
             if style == "robust" and empty.any():
                 gaps[name] = np.packbits(empty).tobytes()
@@ -165,6 +199,15 @@ class Encoder:
         """For each column of the matrix, the position of its feature."""
         return np.repeat(np.arange(len(self.features)), [feature.width for feature in self.features])
 
+    @functools.cached_property
+    def panels(self) -> list[Array]:
+        """The positions of each group of features that were always empty together."""
+        members: dict[str, list[int]] = {}
+        for position, feature in enumerate(self.features):
+            if feature.marked_by:
+                members.setdefault(feature.marked_by, []).append(position)
+        return [np.array(positions) for positions in members.values() if len(positions) > 1]
+
     def columns_of(self, names: Sequence[str]) -> Array:
         """Which columns of the matrix come from these columns of the table."""
         columns: Array = np.isin(self.names, names)[self.owners]
@@ -178,12 +221,28 @@ class Encoder:
         scaled /= np.sqrt(1 + (scaled / SMOOTH_CLIP) ** 2)
         return scaled
 
+    def values(self, frame: pd.DataFrame) -> Array:
+        """Each feature's values, as (features, rows)."""
+        return np.stack([feature.values(frame[feature.name]) for feature in self.features])
+
+    def gaps(self, values: Array) -> Array:
+        """Which of those values are not known."""
+        gaps: Array = np.isnan(values) & np.array([[not feature.is_a_tick_box] for feature in self.features])
+        return gaps
+
     def encode(self, frame: pd.DataFrame) -> Array:
         """(rows, width), float32."""
-        columns = np.zeros((self.width, len(frame)), np.float32)
+        return self._encode((feature.values(frame[feature.name]) for feature in self.features), len(frame))
+
+    def encode_values(self, values: Array) -> Array:
+        """The same matrix, from (features, ...). All further axes become rows."""
+        by_feature = values.reshape(len(values), -1)
+        return self._encode(by_feature, by_feature.shape[1])
+
+    def _encode(self, by_feature: Iterable[Array], rows: int) -> Array:
+        columns = np.zeros((self.width, rows), np.float32)
         start = 0
-        for feature in self.features:
-            values = feature.values(frame[feature.name])
+        for feature, values in zip(self.features, by_feature):
             own = columns[start : start + feature.width]
             if feature.scale:
                 own[0] = self._scaled(feature, values)

@@ -20,6 +20,7 @@ from ...datasets.outcomes.target import Target
 from ..own_code import is_reference
 from ..trials import OWN_METRIC, STATUSES, Params, Scores, TrialResult
 from .results import HeldOutScores, LineChart, Predictions, Resamples
+from .sample_size import Needs
 
 if TYPE_CHECKING:
     import torch
@@ -51,6 +52,8 @@ class Metric:
     highest: float = 1.0
     form: str = ".3f"
     """How it is printed."""
+    is_a_detail: bool = False
+    """Whether the report's first table leaves it out."""
 
     def sort_key(self, scores: Scores) -> float:
         """Lower is better, and having no score is worst."""
@@ -90,6 +93,10 @@ class Objective(Protocol):
 class Calibration(Protocol):
     """The last step of a model, which is fitted on the blend's out-of-fold predictions."""
 
+    @property
+    def threshold(self) -> float | None:
+        """The risk from which a patient is called positive, if there is one."""
+
     def apply(self, p: Array) -> Array:
         """The blend's predictions -> the model's."""
 
@@ -97,6 +104,25 @@ class Calibration(Protocol):
         """The model's predictions -> its one answer for each row."""
 
     def saved(self) -> Saved: ...
+
+
+class Regression(Protocol):
+    """The plain regression behind the equation that a report prints. The equation gives one or more sums."""
+
+    @property
+    def sum_names(self) -> list[str]: ...
+
+    def targets(self, y: Array) -> Array:
+        """Numbers (rows, any) whose means are to be predicted. Least squares on them chooses the predictors."""
+
+    def fit(self, design: Array, y: Array, penalty: float) -> tuple[Array, Array]:
+        """The constants (sums,) and the coefficients (columns, sums or 1), for a standardised design."""
+
+    def results(self, sums: Array) -> Array:
+        """The risk or the number that each sum (rows, sums) stands for."""
+
+    def predictions(self, y: Array, results: Array) -> Predictions:
+        """Those results, as the task scores them."""
 
 
 class Task(ABC):
@@ -126,6 +152,10 @@ class Task(ABC):
     """The plain model that the shipped one is compared with."""
     reference_params: ClassVar[tuple[Params, ...]]
     """The configurations of that family to choose among, if the search did not try it."""
+    predicts_risks: ClassVar[bool] = True
+    """Whether every number that a calibrated model gives is a probability."""
+    calibration_metrics: ClassVar[tuple[str, ...]]
+    """The held-out scores that say whether predictions can be taken at their word."""
     baseline_title: ClassVar[str]
     template: ClassVar[Path]
     """The macros that fill the task's parts of the report."""
@@ -241,8 +271,16 @@ class Task(ABC):
         """How many rows there are of the kind that is scarcest. That, not the total, limits what can be learned."""
 
     @abstractmethod
+    def fewest_rows_in_words(self, events: int) -> str:
+        """What it takes to have so many `events`."""
+
+    @abstractmethod
     def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
         """Only the `honest_share` of what the predictions seem to know is to be believed."""
+
+    @abstractmethod
+    def recalibrate(self, y: Array, p: Array, settings: Mapping[str, Any]) -> Calibration:
+        """For patients that the blend has never seen. `settings` has the study's `threshold` and `sensitivity`."""
 
     @abstractmethod
     def load_calibration(self, saved: Saved) -> Calibration: ...
@@ -250,6 +288,19 @@ class Task(ABC):
     @abstractmethod
     def baseline(self, development_y: Array, rows: int) -> tuple[Array, Array]:
         """The predictions and the answers, for so many rows, of a model that sees no predictor."""
+
+    def mean_of_draws(self, p: Array) -> Array:
+        """The predictions (rows, draws, outputs) for plausible versions of each row -> the rows' own."""
+        mean: Array = p.mean(1)
+        return mean
+
+    def headline_columns(self, answers: Array) -> Array:
+        """For each row, the column of its predictions that gets a range and an explanation."""
+        return np.zeros(len(answers), int)
+
+    @property
+    @abstractmethod
+    def regression(self) -> Regression: ...
 
     @abstractmethod
     def prediction_columns(self, p: Array, answers: Array) -> dict[str, Array]:
@@ -271,8 +322,20 @@ class Task(ABC):
         """What summary.json says of the task, beside the keys that every run has."""
 
     @abstractmethod
-    def diagnose(self, held: Predictions, resamples: Resamples) -> Any:
-        """The curves and counts that the task's part of the report shows, as a `diagnostics_type`."""
+    def diagnose(self, held: Predictions, reference: Array | None, threshold: float | None, bands: Resamples) -> Any:
+        """The curves and counts that the task's part of the report shows, as a `diagnostics_type`.
+
+        `reference` are the plain model's predictions for the same rows, and `threshold` is the calibration's.
+        """
+
+    @property
+    @abstractmethod
+    def curve_columns(self) -> dict[str, int]:
+        """By what each is in words, the columns of the predictions that are drawn against a predictor."""
+
+    @abstractmethod
+    def sample_size(self, y: Array, parameters: int) -> Needs:
+        """How many patients like these a regression with so many candidate parameters needs."""
 
     @abstractmethod
     def charts(self, found: Any) -> dict[str, LineChart]:
@@ -283,5 +346,9 @@ class Task(ABC):
         """What the scores mean, in a sentence or two."""
 
     @abstractmethod
-    def warnings(self, scores: HeldOutScores, held: Predictions, problem: Problem, predictors: int) -> Iterator[str]:
-        """Reasons to doubt the scores or the model. `problem` is what the shipped model was developed on."""
+    def warnings(self, scores: HeldOutScores, y: Array) -> Iterator[str]:
+        """Reasons to doubt the scores or the model, from the held-out rows."""
+
+    @abstractmethod
+    def development_warnings(self, y: Array, predictors: int) -> Iterator[str]:
+        """Likewise, from the rows that the shipped model was developed on."""

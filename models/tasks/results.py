@@ -18,12 +18,16 @@ Interval = tuple[float, float]
 Points = Sequence[Sequence[float]]
 Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 """One that is not defined is NaN here, and null in a file."""
+Estimate = tuple[Number, Number, Number]
+"""A value, and the two ends of its 95% interval."""
 Line = list[list[Number]]
 """Each point is x and y."""
 Banded = list[list[Number]]
 """Each point is x, y, and the lower and upper edge of a band around y."""
 
 POINTS_ON_A_CURVE = 100
+TAILS = (0.05, 0.95)  # A patient's own range is a 90% one.
+STANDARD_DEVIATIONS_IN_A_MARGIN = 1.645
 
 
 def thinned(x: Array, y: Array) -> Line:
@@ -82,7 +86,7 @@ class HeldOutScores:
     baseline: Scores
     """Those of a model that sees no predictor."""
     reference: Scores
-    """Those of the task's plain model, such as logistic regression."""
+    """Those of the task's plain model, such as logistic regression. A validation has none."""
     against_reference: dict[str, Difference]
 
     def scores_as_the_reference(self) -> bool:
@@ -99,7 +103,16 @@ class LineChart:
     """By the name in the legend, the points of each line, as a `Line` or as `Banded`."""
     guides: Mapping[str, Points] = field(default_factory=dict)
     """Dashed lines to compare with. The axes are not stretched to hold them."""
+    x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
+    marks: Points = ()
+    """Single points that belong to the first line."""
+    spread: Points = ()
+    """A histogram to draw along the foot: each bar's middle and its height."""
+    levels: Sequence[str] = ()
+    """The names of the places 0, 1, 2 and so on, if the horizontal axis is a category's."""
+    legend: str = "best"
+    """Its corner, in matplotlib's words."""
     dots: bool = False
     from_zero: bool = True
     """Whether the horizontal axis must show 0."""

@@ -88,4 +88,4 @@ def test_a_task_from_outside_scores_and_judges_the_run(run, monkeypatch):
     monkeypatch.setitem(TASKS, "classes", Cautious)
     result = run(patients(), models={"logistic": {"c": 1}})
     assert f"even at an AUC of {result.summary['test']['auc']:.2f}." in (result.path / "report.html").read_text()
-    assert list(load(result.path).predict(patients().dropna())) == ["patient_id", "odds", "too_empty"]
+    assert list(load(result.path).predict(patients().dropna()))[:3] == ["patient_id", "odds", "lower"]

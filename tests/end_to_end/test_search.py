@@ -20,6 +20,7 @@ def rows_of(result, query):
         return ledger.execute(query).fetchall()
 
 
+@pytest.mark.drawn
 def test_a_bayesian_search_is_one_experiment_whose_workers_last(run, monkeypatch):
     from ray import tune
 

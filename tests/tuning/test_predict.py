@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_pat
     ]
     imports = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stderr
     assert " ray\n" not in imports
-    written = pd.read_csv(tmp_path / "p.csv")
+    written = pd.read_csv(tmp_path / "p.csv", keep_default_na=False)
     pd.testing.assert_frame_equal(written, load(binary.path).predict(table), check_dtype=False)
     assert written.patient_id.tolist() == table.patient_id.tolist()
     assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
@@ -115,3 +116,63 @@ def test_a_model_of_first_values_gives_a_row_a_patient(run):
     visits = pd.concat([once.assign(day=3, age=0), once.assign(day=1)], ignore_index=True)
     model = load(run(visits, time="day").path)
     pd.testing.assert_frame_equal(model.predict(visits), model.predict(once.assign(day=1)))
+
+
+@pytest.mark.filterwarnings("ignore:.*empty throughout")
+@pytest.mark.parametrize("name", ["coma", "stairs"])
+def test_risks_stay_calibrated_when_a_strong_predictor_is_absent(name, run):
+    """`coma` is never empty in development. `stairs` often is, and mostly for those who are worst off."""
+
+    def cohort(rows, seed):
+        random = np.random.default_rng(seed)
+        illness, frailty, noise = random.normal(size=(3, rows))
+        table = pd.DataFrame({"coma": np.maximum(0, np.round(3 * illness - 2)), "pulse": (illness + 0.5 * noise) * 9})
+        table["stairs"] = np.where(frailty > 0.3, np.nan, random.integers(30, size=rows))
+        risk = 1 / (1 + np.exp(2.5 - 0.9 * table.coma - 2 * (frailty > 0.3)))
+        return table.assign(outcome=(random.random(rows) < risk) * 1), risk
+
+    model = load(run(cohort(2000, 0)[0], models={"logistic": {"c": 1}}, not_leaks="all").path)
+    new, truth = cohort(1500, 1)
+    known, absent = model.predict(new), model.predict(new.assign(**{name: np.nan}))
+    assert absent.probability_1.mean() == pytest.approx(known.probability_1.mean(), abs=0.02)
+    assert absent.imputed.str.contains(name).all()
+    assert (absent.upper - absent.lower).mean() > 1.3 * (known.upper - known.lower).mean()
+    assert truth.between(absent.lower, absent.upper).mean() > 0.8
+    if name == "coma":
+        assert absent.probability_1[new.coma > 2].mean() > absent.probability_1[new.coma == 0].mean() + 0.25
+
+
+def test_a_row_names_its_empty_and_its_impossible_values(binary):
+    patient = {"age": 70, "crp": 20, "ward": "A", "smoker": "No", "rare_test": 1500}
+    rows = pd.DataFrame([patient, patient | {"age": 620, "crp": None}, patient | {"age": None, "ward": "Z", "crp": -4}])
+    with pytest.warns(UserWarning, match="2 rows with a value unlike any in training|not seen in training"):
+        found = load(binary.path).predict(rows)
+    assert found.imputed.tolist() == ["", "crp", "age; ward"]
+    assert found.out_of_range.tolist() == ["", "age", "crp; ward"]
+
+
+def test_a_dict_is_predicted_by_a_pickled_predictor_whose_folder_is_gone(binary, tmp_path):
+    table = patients(5, seed=3)
+    folder = shutil.copytree(binary.path / "model", tmp_path / "model")
+    model = load(folder)
+    expected = model.predict(table)
+    shutil.rmtree(folder)
+    model = pickle.loads(pickle.dumps(model))
+    pd.testing.assert_frame_equal(model.predict(table.to_dict("list")), expected)
+    for row, patient in enumerate(table.to_dict("records")):
+        pd.testing.assert_frame_equal(model.predict(patient), expected[row : row + 1].reset_index(drop=True), atol=1e-5)
+    with pytest.raises(InputError, match="equally long"):
+        model.predict({"age": [1, 2], "crp": [1]})
+
+
+def test_the_command_explains_each_patient_by_the_original_columns(binary, tmp_path):
+    table = patients(60, seed=3)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    caretune("explain", binary.path, tmp_path / "new.csv", "--out", tmp_path / "e.csv")
+    found = pd.read_csv(tmp_path / "e.csv")
+    effects = found.filter(like="effect_")
+    assert list(effects) == [f"effect_{name}" for name in binary.summary["features"]]
+    np.testing.assert_allclose(found.baseline + effects.sum(axis=1), found.probability_yes, atol=1e-6)
+    assert found.baseline[0] == pytest.approx((patients(500).outcome == "yes").mean(), abs=0.05)
+    assert found.effect_age.corr(table.age) > 0.9
+    assert effects.abs().mean().effect_rare_test < effects.abs().mean().effect_age / 4

@@ -60,6 +60,11 @@ Set = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write; by default, under runs/.")]
 Limit = Annotated[float | None, typer.Option(metavar="SECONDS", help="End by then, with the best model so far.")]
 Sharing = Annotated[int | None, typer.Option(metavar="N", help="Packs that share a GPU: 2 by default, 0 for no GPU.")]
+Model = Annotated[Path, typer.Argument(help="A run folder, or its model folder.")]
+NewPatients = Annotated[str, typer.Argument(help="The new patients.")]
+OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet file to write.")]
+HowToRead = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="How to read DATA.")]
+Trust = Annotated[bool, typer.Option("--trust-code", help="Let the model's own module run.")]
 
 
 def _settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
@@ -175,18 +180,10 @@ def run(
         )
 
 
-@app.command()
-def predict(
-    run: Annotated[Path, typer.Argument(help="A run folder, or its model folder.")],
-    data: Annotated[str, typer.Argument(help="The new patients.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet file to write.")],
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="How to read DATA.")
-    ] = None,
-    trust_code: Annotated[bool, typer.Option("--trust-code", help="Let the model's own module run.")] = False,
+def _write_for_each_patient(
+    run: Path, data: str, out: Path, assignments: list[str] | None, *, trust_code: bool, explaining: bool
 ) -> None:
-    """Score a file with a saved model: one row a patient, in order."""
-    from ..predictor import FilePredictions, load
+    from ..predictor import FileExplanations, FilePredictions, load
     from ..storage.outputs import check_predictions_path
     from ..storage.sheets import write_table
 
@@ -194,11 +191,52 @@ def predict(
     predictor = load(run, trust_code=trust_code)
     check_predictions_path(out, Path(data).expanduser(), run.expanduser())
     out.parent.mkdir(parents=True, exist_ok=True)
-    predictions = FilePredictions(predictor.model, data, _settings(assignments))
+    predictions = (FileExplanations if explaining else FilePredictions)(predictor.model, data, _settings(assignments))
     rows = write_table(out, predictions)
     for note in predictions.notes():
         print(printable(note), file=sys.stderr)
     print(f"Wrote {counted(rows, 'row')} to {out}.", file=sys.stderr)
+
+
+@app.command()
+def predict(
+    run: Model, data: NewPatients, out: OutFile, assignments: HowToRead = None, trust_code: Trust = False
+) -> None:
+    """Score a file with a saved model: one row a patient, in order."""
+    _write_for_each_patient(run, data, out, assignments, trust_code=trust_code, explaining=False)
+
+
+@app.command()
+def explain(
+    run: Model, data: NewPatients, out: OutFile, assignments: HowToRead = None, trust_code: Trust = False
+) -> None:
+    """Predict, and share each patient's prediction among the predictors."""
+    _write_for_each_patient(run, data, out, assignments, trust_code=trust_code, explaining=True)
+
+
+@app.command()
+def validate(
+    run: Model,
+    data: NewPatients,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the report.")],
+    recalibrate: Annotated[
+        bool, typer.Option("--recalibrate", help="Also write a model that is updated on these patients.")
+    ] = False,
+    assignments: HowToRead = None,
+    trust_code: Trust = False,
+) -> None:
+    """Score a saved model on new patients whose outcomes are known."""
+    from ..predictor import load
+    from ..validation import validate
+    from .asking import with_answers
+    from .terminal import print_validation
+
+    model = load(run, trust_code=trust_code).model
+    out = out.expanduser()
+    with_answers(
+        lambda answered: validate(model, data, out, answered, recalibrating=recalibrate), _settings(assignments)
+    )
+    print_validation(out, model.fitted.task)
 
 
 @app.command()

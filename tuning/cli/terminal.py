@@ -19,8 +19,10 @@ from ..reporting.leaderboard import entries
 from ..reporting.page import REPORT
 from ..reporting.rendering import number
 from ..reporting.run_files import RunFiles
-from ..storage.records import Summary
+from ..storage.model_folder import MODEL_FOLDER
+from ..storage.records import SUMMARY, Scored, Summary, ValidationSummary
 from ..storage.trials_table import score_column
+from ..storage.writing import read_json
 
 LEADERS_SHOWN = 5
 WIDTH_OF_A_FILE = 200  # Output that goes to a file or a pipe is not folded to a terminal's width.
@@ -60,19 +62,34 @@ def print_run(folder: Path) -> None:
         [[each.family, number(each.scores[summary.metric], form), each.status, each.settings] for each in leaders],
     )
     print(f"On {summary.test_rows:,} held-out rows ({summary.validation}){run.task.scoring_remark}:")
-    metrics = run.task.terminal_metrics
-    forms = {name: run.task.metrics[name].form for name in metrics}
+    _print_scores(run.task, held_out_scores(summary, run.task))
+    _print_verdict(summary, folder)
+
+
+def _print_scores(task: Task, scored: Iterable[tuple[str, Scores]]) -> None:
+    metrics = task.terminal_metrics
     print_table(
         ["Model", *metrics.values()],
-        [
-            [title, *(number(scores[name], forms[name]) for name in metrics)]
-            for title, scores in held_out_scores(summary, run.task)
-        ],
+        [[title, *(number(scores[name], task.metrics[name].form) for name in metrics)] for title, scores in scored],
     )
-    print(summary.verdict)
+
+
+def _print_verdict(summary: Scored, folder: Path) -> None:
+    print(printable(summary.verdict))
     for warning in summary.warnings:
         print(printable(f"Warning: {warning}"))
     print(f"Report: {folder / REPORT}")
+
+
+def print_validation(folder: Path, task: Task) -> None:
+    summary = ValidationSummary.model_validate(read_json(folder / SUMMARY))
+    for note in summary.notes:
+        print(printable(note), file=sys.stderr)
+    print(f"\nOn {summary.test_rows:,} new rows{task.scoring_remark}:")
+    _print_scores(task, [("saved model", summary.test), (task.baseline_title, summary.baseline)])
+    _print_verdict(summary, folder)
+    if summary.recalibration:
+        print(f"\n{summary.recalibration.verdict}\nUpdated model: {folder / MODEL_FOLDER}")
 
 
 def print_comparison(groups: Sequence[Group], out: Path) -> None:

@@ -60,12 +60,15 @@ class HeldOut:
         batches = self._weights(seed, RESAMPLES_FOR_A_BAND) if rows <= MOST_ROWS_FOR_A_BAND else []
         return Resamples(np.concatenate([np.empty((0, rows)), *batches]), self.widening)
 
+    def resample_count(self, most: int = RESAMPLES) -> int:
+        return min(most, max(FEWEST_RESAMPLES, MOST_RESAMPLED_CELLS // (len(self.patients) * self.task.outputs)))
+
     def _weights(self, seed: int, most: int) -> Iterator[Array]:
         """Batches (R, rows) of how often each row's patient was drawn."""
         patient_of_row = pd.factorize(self.patients)[0]
         patients = int(patient_of_row.max()) + 1
         random = np.random.default_rng(seed)
-        resamples = min(most, max(FEWEST_RESAMPLES, MOST_RESAMPLED_CELLS // self.predictions.p.size))
+        resamples = self.resample_count(most)
         at_once = max(1, WEIGHTS_AT_ONCE // len(patient_of_row))
         for start in range(0, resamples, at_once):
             draws = random.integers(patients, size=(min(at_once, resamples - start), patients))
@@ -86,6 +89,15 @@ class HeldOut:
         The best threshold moves a lot from one fold to the next, and recall moves with it. So half the resamples take
         the shipped model's threshold, and the interval then holds for the model that is shipped.
         """
+        if (seed, most) not in self._resampled:
+            self._resampled[seed, most] = self._resample(seed, most)
+        return self._resampled[seed, most]
+
+    @functools.cached_property
+    def _resampled(self) -> dict[tuple[int, int], dict[str, Array]]:
+        return {}
+
+    def _resample(self, seed: int, most: int) -> dict[str, Array]:
         readings = [self]
         if self.final_answers is not None:
             readings.append(replace(self, predictions=replace(self.predictions, answers=self.final_answers)))
@@ -99,6 +111,10 @@ class HeldOut:
         return {name: np.concatenate([batch[name] for batch in batches]) for name in real[0]}
 
 
+def widening_for(tested: Sequence[SplitModels]) -> float:
+    return POOLED_WIDENING if len(tested) > 1 else 1.0
+
+
 def pooled(tested: Sequence[SplitModels], model_of: Callable[[SplitModels], FittedModel | None]) -> HeldOut:
     """Each split's model on that split's held-out rows, joined in the order of the splits."""
     p = []
@@ -106,12 +122,12 @@ def pooled(tested: Sequence[SplitModels], model_of: Callable[[SplitModels], Fitt
     for split in tested:
         model = model_of(split)
         assert model is not None
-        p.append(model.predict(split.data.held_out_x))
+        p.append(split.held_out_predictions(model))
         answers.append(model.calibration.decide(p[-1]))
     y = np.concatenate([split.data.held_out.target.values for split in tested])
     patients = np.concatenate([split.data.held_out.patients for split in tested])
     predictions = Predictions(y, np.concatenate(p), np.concatenate(answers))
-    return HeldOut(tested[0].data.problem.task, predictions, patients, POOLED_WIDENING if len(tested) > 1 else 1.0)
+    return HeldOut(tested[0].data.problem.task, predictions, patients, widening_for(tested))
 
 
 def of_shipped_model(models: Sequence[SplitModels]) -> HeldOut:

@@ -1,14 +1,23 @@
-"""Each split's models, made from the leaders of its search. No held-out row is read here."""
+"""Each split's models, made from the leaders of its search. Nothing is learned from a held-out row."""
 
 from __future__ import annotations
 
+import functools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ...datasets.arrays import Array
 from ...datasets.cohort.splits import sample_rows
+from ...datasets.preprocessing.population import Population
 from ...datasets.wording import counted
 from ...models.blend import Candidate, fit_blend
+from ...models.equation import Equation
+from ...models.equation_fitting import fit_equation
 from ...models.fitted import FittedModel
+from ...models.forecast import Forecaster, Inputs, completed_rows
 from ...models.packs import trainings_of
 from ...models.problem import with_every_stratum
 from ...models.trials import Config, TrialResult
@@ -18,7 +27,10 @@ from ..study.matrices import SplitData
 from ..study.plan import SearchPlan
 
 REFERENCE_ROWS = 10_000  # A plain regression has settled by so many rows, and the driver fits it alone.
+POPULATION_ROWS = 20_000
+ROWS_FOR_THE_SLOPES = 1500
 CAUSES_SHOWN = 3
+THREADS = os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,55 @@ class SplitModels:
     def alone(self, family: str) -> FittedModel:
         """The family's best configuration, calibrated as a model of its own."""
         return fit_blend([self.best_of_family[family]], self.data.problem)
+
+    def predict(self, x: Array) -> Array:
+        return self.shipped.predict(x, threads=THREADS)
+
+    @functools.cached_property
+    def _sample(self) -> tuple[Array, Array]:
+        rows, positions = self.data.sample()
+        return self.data.preparation.encoder.values(rows.frame), positions
+
+    @property
+    def sampled_values(self) -> Array:
+        """The features' values (features, rows) in the development rows, or in a sample of very many."""
+        return self._sample[0]
+
+    @functools.cached_property
+    def population(self) -> Population:
+        values, positions = self._sample
+        rows = np.random.default_rng(0).permutation(len(positions))[:POPULATION_ROWS]
+        strata = self.data.strata
+        return Population.fit(self.data.preparation.encoder, values[:, rows], strata[positions[rows]], len(strata))
+
+    def forecaster(self) -> Forecaster:
+        rows = np.random.default_rng(0).permutation(self.sampled_values.shape[1])[:ROWS_FOR_THE_SLOPES]
+        return Forecaster.fit(self.population, self.shipped, self.sampled_values[:, rows])
+
+    @functools.cached_property
+    def equation(self) -> Equation:
+        values, positions = self._sample
+        problem = self.data.problem
+        features = self.data.preparation.encoder.features
+        return fit_equation(problem.task, features, values, problem.y[positions], problem.fold[positions])
+
+    @functools.cached_property
+    def _held_out_inputs(self) -> Inputs:
+        encoder = self.data.preparation.encoder
+        values = encoder.values(self.data.held_out.frame)
+        completed = (
+            list(completed_rows(self.population.with_these(values), values)) if encoder.gaps(values).any() else []
+        )
+        return Inputs(self.data.held_out_x, completed)
+
+    def held_out_predictions(self, model: FittedModel) -> Array:
+        """Those of one of this split's models, as `predict` would make them."""
+        return self._held_out_inputs.blended(model, threads=THREADS).calibrated_by(model)
+
+    def held_out_equation(self) -> Array:
+        """The equation's results for the held-out rows."""
+        sums = self.equation.sums(self.data.preparation.encoder.features, self.data.held_out.frame)
+        return self.data.problem.task.regression.results(sums)
 
 
 def _fit_reference(data: SplitData, plan: SearchPlan) -> FittedModel:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ...datasets.arrays import Array
-from ...datasets.preprocessing.encoding import missing_share
+from ...datasets.outcomes.target import Target
+from ...datasets.settings import TableSettings
+from ...datasets.wording import plain_number
 from ..storage.records import Subgroup
 from .bootstrap import HeldOut, interval
-from .split_models import SplitModels
 
+COLUMNS_BY_DEFAULT = 2
 MOST_LEVELS = 12
 FEWEST_ROWS = 10  # A smaller group could point at a patient.
 FEWEST_EVENTS = 5  # Resamples of three events cannot show how little those say, so such a group gets no interval.
@@ -29,22 +30,28 @@ def _quartiles(cells: pd.Series) -> pd.Series:
     return bands.cat.rename_categories(names)
 
 
+def columns_for_subgroups(study: TableSettings, by_importance: Sequence[str]) -> list[str]:
+    """Those that the study names or, if it names none, the predictors that the model relies on most."""
+    named = [*study.subgroups, study.site] if study.site else study.subgroups
+    return named or list(by_importance[:COLUMNS_BY_DEFAULT])
+
+
 class Subgroups:
-    def __init__(self, tested: Sequence[SplitModels], held: HeldOut, seed: int) -> None:
-        self.splits = [split.data for split in tested]
+    def __init__(self, target: Target, held: HeldOut, seed: int) -> None:
+        self.target = target
         self.held = held
         self.seed = seed
-        first, *later = (split.held_out.target for split in self.splits)
-        self.target = first.followed_by(later)
 
     def _score(self, name: str, rows: Array) -> Subgroup:
         held = self.held.take(rows)
         target = self.target.take(rows)
         counts = list(target.counts().values())
-        headline = (math.nan, math.nan)
+        intervals = {}
         if sorted(np.bincount(target.strata, minlength=2))[-2] >= FEWEST_EVENTS:
-            headline = interval(held.resampled(self.seed, RESAMPLES)[held.task.headline_metric])
-        return Subgroup(name=name, rows=int(rows.sum()), counts=counts, scores=held.scores(), interval=headline)
+            resampled = held.resampled(self.seed, RESAMPLES)
+            shown = (held.task.headline_metric, *held.task.calibration_metrics)
+            intervals = {metric: interval(resampled[metric]) for metric in shown}
+        return Subgroup(name=name, rows=int(rows.sum()), counts=counts, scores=held.scores(), intervals=intervals)
 
     def _by_level(self, levels: pd.Series) -> list[Subgroup]:
         """The largest levels one by one, and the others pooled. A pool that is still too small is not shown."""
@@ -55,21 +62,17 @@ class Subgroups:
         groups.append(("(smaller groups)", levels.notna() & ~levels.isin(shown)))
         return [self._score(name, rows.to_numpy()) for name, rows in groups if rows.sum() >= FEWEST_ROWS]
 
-    def by_completeness(self) -> list[Subgroup]:
-        empty = np.concatenate(
-            [missing_share(each.held_out.frame, each.preparation.encoder.names) for each in self.splits]
-        )
+    def by_emptiness(self, empty: Array, meets_the_row_rule: Array | None = None) -> list[Subgroup]:
+        """`empty` is the share of each row's features that is."""
         subgroups = self._by_level(pd.Series(pd.cut(empty, EMPTINESS_EDGES, labels=EMPTINESS_NAMES)))
-        complete = np.concatenate([each.preparation.selection.complete(each.held_out.frame) for each in self.splits])
-        if FEWEST_ROWS <= complete.sum() < len(complete):
-            subgroups.insert(0, self._score("meets Missing Care's row rule", complete))
+        if meets_the_row_rule is not None and FEWEST_ROWS <= meets_the_row_rule.sum() < len(empty):
+            subgroups.insert(0, self._score("meets Missing Care's row rule", meets_the_row_rule))
         return subgroups
 
-    def by_column(self, name: str) -> list[Subgroup]:
+    def by_cells(self, cells: pd.Series) -> list[Subgroup]:
         """A number with many values is cut at its quartiles."""
-        cells = pd.concat([split.held_out.frame[name] for split in self.splits], ignore_index=True)
         if not pd.api.types.is_float_dtype(cells):
             return self._by_level(cells)
         if cells.nunique() > MOST_LEVELS:
             return self._by_level(_quartiles(cells))
-        return self._by_level(cells.map("{:g}".format, na_action="ignore"))
+        return self._by_level(cells.astype("category").cat.rename_categories(plain_number))

@@ -6,7 +6,7 @@ import functools
 import importlib.metadata
 import platform
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,20 @@ import pandas as pd
 from ...datasets.arrays import Array
 from ...datasets.cohort.splits import SHIPPED
 from ...datasets.preprocessing.drift import Drift
-from ...models.tasks.results import Difference, HeldOutScores, Predictions
+from ...datasets.preprocessing.encoding import missing_share
 from ..search.ledger import Ledger
 from ..search.loop import SearchEnd
-from ..storage.records import Details, FamilyBest, HeldOutDetails, Summary
+from ..storage.records import Details, FamilyBest, HeldOutDetails, Subgroup, Summary
 from ..storage.trials_table import trials_table
 from ..study.plan import SearchPlan
-from .bootstrap import HeldOut, interval, of_shipped_model, pooled
+from .bootstrap import HeldOut, of_shipped_model, pooled
+from .dependence import dependences
+from .equations import equation_columns, equation_scores, worked_example
 from .importance import permutation_importance
+from .scoring import held_out_scores
 from .search_summary import search_counts, search_warnings
 from .split_models import SplitModels
-from .subgroups import Subgroups
+from .subgroups import Subgroups, columns_for_subgroups
 
 CITED_PACKAGES = ("caretune", "ray", "torch", "scikit-learn")
 
@@ -35,28 +38,6 @@ class Findings:
     details: Details
     trials: pd.DataFrame
     predictions: pd.DataFrame
-
-
-def _scores(held: HeldOut, reference: HeldOut, development_y: Array, seed: int) -> tuple[HeldOutScores, int]:
-    """The shipped model's scores beside the others', and the number of resamples behind their intervals."""
-    task = held.task
-    ours = held.scores()
-    theirs = reference.scores()
-    our_resamples = held.resampled(seed)
-    their_resamples = reference.resampled(seed)
-    y = held.predictions.y
-    baseline = replace(held, predictions=Predictions(y, *task.baseline(development_y, len(y))))
-    scores = HeldOutScores(
-        model=ours,
-        intervals={name: interval(values) for name, values in our_resamples.items()},
-        baseline=baseline.scores(),
-        reference=theirs,
-        against_reference={
-            name: Difference(ours[name] - theirs[name], interval(our_resamples[name] - their_resamples[name]))
-            for name in task.compared_metrics
-        },
-    )
-    return scores, len(our_resamples[task.headline_metric])
 
 
 def _best_of_each_family(shipped: SplitModels, tested: Sequence[SplitModels]) -> dict[str, FamilyBest]:
@@ -77,15 +58,29 @@ def _learning_curves(shipped: SplitModels) -> dict[str, list[list[float]]]:
     }
 
 
-def _predictions_table(tested: Sequence[SplitModels], held: HeldOut) -> pd.DataFrame:
+def _predictions_table(tested: Sequence[SplitModels], held: HeldOut, by_equation: Array) -> pd.DataFrame:
     where = {
         "row": np.concatenate([split.data.held_out.frame.index for split in tested]),
         "split": np.concatenate([[split.data.name] * len(split.data.held_out) for split in tested]),
     }
-    return pd.DataFrame(where | held.task.held_out_columns(held.predictions)).sort_values("row")
+    columns = where | held.task.held_out_columns(held.predictions) | equation_columns(held.task, by_equation)
+    return pd.DataFrame(columns).sort_values("row")
 
 
-def _versions() -> dict[str, str]:
+def _subgroups(
+    tested: Sequence[SplitModels], held: HeldOut, columns: Sequence[str], seed: int
+) -> tuple[list[Subgroup], dict[str, list[Subgroup]]]:
+    """By how complete a row is, and by each of these columns."""
+    splits = [split.data for split in tested]
+    first, *later = (each.held_out.target for each in splits)
+    subgroups = Subgroups(first.followed_by(later), held, seed)
+    empty = np.concatenate([missing_share(each.held_out.frame, each.preparation.encoder.names) for each in splits])
+    complete = np.concatenate([each.preparation.selection.complete(each.held_out.frame) for each in splits])
+    cells = {name: pd.concat([each.held_out.frame[name] for each in splits], ignore_index=True) for name in columns}
+    return subgroups.by_emptiness(empty, complete), {name: subgroups.by_cells(own) for name, own in cells.items()}
+
+
+def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in CITED_PACKAGES}
 
 
@@ -100,10 +95,12 @@ def evaluate(
     tested = [split for split in models if len(split.data.held_out)]
     held = of_shipped_model(models)
     reference = pooled(tested, lambda split: split.reference)
-    scores, resamples = _scores(held, reference, shipped.data.problem.y, study.seed)
+    scores = held_out_scores(held, reference, shipped.data.problem.y, study.seed)
+    by_equation = np.concatenate([split.held_out_equation() for split in tested])
 
     warnings = [*details.warnings, *plan.remarks, *search_warnings(plan, ledger, end)]
-    warnings += task.warnings(scores, held.predictions, shipped.data.problem, len(encoder.names))
+    warnings += task.warnings(scores, held.predictions.y)
+    warnings += task.development_warnings(shipped.data.problem.y, len(encoder.names))
     if validation == "external":
         warnings += [f"In the test file: {note}" for note in Drift(encoder).add(shipped.data.held_out.frame).notes()]
     summary = Summary(
@@ -120,28 +117,39 @@ def evaluate(
         baseline=scores.baseline,
         reference=scores.reference,
         against_reference=scores.against_reference,
+        equation=equation_scores(held, by_equation, study.seed),
         families=_best_of_each_family(shipped, tested),
         shares={component.models.config.id: component.share for component in shipped.shipped.components},
         leaks=details.leaks,
         notes=details.notes,
         search=search_counts(plan, ledger, end),
-        versions=_versions(),
+        versions=versions(),
         verdict=task.verdict(scores),
         warnings=warnings,
         **task.summary_keys(shipped.shipped.calibration),
     )
 
-    subgroups = Subgroups(tested, held, study.seed)
-    subgroup_columns = [*study.subgroups, study.site] if study.site else study.subgroups
-    strongest = [each.column for each in details.strongest] or encoder.names
+    strongest = [each.column for each in details.strongest]
+    importance = permutation_importance(tested, shipped.population, strongest, study.seed)
+    by_importance = [each.column for each in importance if each.column in encoder.names]
+    completeness, subgroups = _subgroups(tested, held, columns_for_subgroups(study, by_importance), study.seed)
+    threshold = shipped.shipped.calibration.threshold
+    diagnostics = task.diagnose(held.predictions, reference.predictions.p, threshold, held.for_bands(study.seed))
     results = HeldOutDetails(
-        resamples=resamples,
-        diagnostics=asdict(task.diagnose(held.predictions, held.for_bands(study.seed))),
-        importance=permutation_importance(tested, strongest, study.seed),
-        completeness=subgroups.by_completeness(),
-        subgroups={name: subgroups.by_column(name) for name in subgroup_columns},
+        resamples=held.resample_count(),
+        diagnostics=asdict(diagnostics),
+        importance=importance,
+        dependences=dependences(shipped, by_importance),
+        equation=shipped.equation,
+        example=worked_example(shipped.equation, shipped.population, task),
+        completeness=completeness,
+        subgroups=subgroups,
         learning=_learning_curves(shipped),
         progress=[(round(seconds, 2), score) for seconds, score in ledger.progress()],
     )
-    trials = trials_table(ledger.history(SHIPPED).latest(), task.recorded_metrics(plan.ranking))
-    return Findings(summary, details.model_copy(update={"results": results}), trials, _predictions_table(tested, held))
+    return Findings(
+        summary=summary,
+        details=details.model_copy(update={"results": results}),
+        trials=trials_table(ledger.history(SHIPPED).latest(), task.recorded_metrics(plan.ranking)),
+        predictions=_predictions_table(tested, held, by_equation),
+    )

@@ -18,6 +18,7 @@ from ...datasets.preprocessing.preparation import Preparation
 from ...models.trials import digest
 from ..storage.records import ColumnRow, Details, FlowRow, GapPicture, MissingCareChoice
 from ..study.matrices import SplitData
+from .patients import case_mixes, sample_size
 
 MOST_BANDS = 24
 FEWEST_ROWS_IN_A_BAND = 20  # With fewer, a band could show one patient's gaps.
@@ -111,6 +112,7 @@ def describe_table(dataset: Dataset, splits: Sequence[SplitData]) -> Details:
         for name, kind in cohort.table.kinds.items()
     ]
     candidates = _flow_row(FlowStep.of("Candidate predictors", rows.target), len(cohort.predictors))
+    case_mix, split_mix = case_mixes(dataset, splits[SHIPPED])
     return Details(
         name=cohort.source.name,
         sha256=cohort.source.fingerprint,
@@ -131,4 +133,7 @@ def describe_table(dataset: Dataset, splits: Sequence[SplitData]) -> Details:
         leaks=dataset.screen.leaks,
         strongest=[each for each in dataset.screen.strongest if each.column in features],
         warnings=dataset.screen.warnings,
+        case_mix=case_mix,
+        split_mix=split_mix,
+        sample_size=sample_size(dataset, splits[SHIPPED]),
     )

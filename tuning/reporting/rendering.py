@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
 from ...datasets.wording import printable
@@ -23,6 +24,11 @@ def number(value: float | None, form: str = ".3f") -> str:
         return UNDEFINED
     text = format(value, form.replace(".", "z.", 1))  # The z keeps a tiny negative number from showing as -0.000.
     return format(float(text), f"{'+' * form.startswith('+')},.0f") if "e+" in text else text
+
+
+def _exact(value: float) -> str:
+    """Every digit that it has, and no exponent."""
+    return np.format_float_positional(value + 0.0, trim="-")
 
 
 def _span(bounds: Sequence[float], form: str = ".3f") -> str:
@@ -45,7 +51,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.filters |= {"number": number, "span": _span, "count": "{:,}".format}
+    templates.filters |= {"number": number, "exact": _exact, "span": _span, "count": "{:,}".format}
     return templates
 
 

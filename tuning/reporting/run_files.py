@@ -15,7 +15,7 @@ from ...datasets.errors import InputError
 from ...models.tasks.base import Metric, Ranking, Task
 from ..search.ledger import Ledger
 from ..storage.folder import LEDGER, RunRecord
-from ..storage.records import DETAILS, Details, Summary
+from ..storage.records import DETAILS, Details, HeldOutDetails, Summary
 from ..storage.trials_table import read_trials, trials_table
 
 
@@ -40,6 +40,10 @@ class RunFiles:
     def metric(self) -> Metric:
         """The one that ranks the configurations."""
         return _ranking(self.task, self.study).metric
+
+    @property
+    def results(self) -> HeldOutDetails | None:
+        return self.details.results if self.summary else None
 
     @classmethod
     def read(cls, folder: Path, summary: Summary | None = None) -> RunFiles:

@@ -23,7 +23,7 @@ from ..study.plan import SearchPlan
 from .ledger import Ledger
 
 # These keys choose what is trained or reported. Every other one decides the rows, the columns or the folds.
-FREE_TO_DIFFER = (set(SEARCH_KEYS) - {"seed"}) | {"preset", "sensitivity", "subgroups", "not_leaks"}
+FREE_TO_DIFFER = (set(SEARCH_KEYS) - {"seed"}) | {"preset", "sensitivity", "threshold", "subgroups", "not_leaks"}
 
 
 @dataclass(frozen=True)

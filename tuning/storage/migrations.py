@@ -53,10 +53,18 @@ def _code_in_format_1(member: Json) -> Json | None:
     return reference and {"reference": reference, "files": {reference.rsplit(":", 1)[0]: f"{member['model']}.py"}}
 
 
+def _with_limits(feature: Json) -> Json:
+    """Format 1 kept only a number's usual range. The limits lie as far again on either side."""
+    low, high = feature.get("usual") or (0, 0)
+    return feature | {"limits": (2 * low - high, 2 * high - low) if low < high else None}
+
+
 def upgraded_model(content: Json) -> Json:
-    """Format 1 had no checksum of the weights, so none can be checked."""
+    """Format 1 had no checksum of the weights, so none can be checked. Of its run it kept only the reader."""
     if format_of(content) > 1:
         return content
+    study = {key: content["reader"][key] for key in ("target", "time")}
+    target = {"name": study["target"], "read": "label", "decimal": ".", "unit": "", "day_first": False}
     ensemble = content["ensemble"]
     components = [
         {
@@ -73,7 +81,9 @@ def upgraded_model(content: Json) -> Json:
         "outcome": "classes",
         "task": {"classes": content["classes"]},
         "reader": content["reader"],
-        "encoder": content["encoder"],
+        "encoder": content["encoder"] | {"features": [_with_limits(each) for each in content["encoder"]["features"]]},
+        "labelling": {"columns": [target], "labels": content["classes"]},
+        "development": {"study": study | {"sensitivity": None, "threshold": None}},
         "trusted_share": content["trusted_share"],
         "shape": _renamed(content["shape"], classes="outputs"),
         "components": components,
@@ -91,7 +101,7 @@ def _results_from_format_1(results: Json) -> Json:
                 "rows": row["rows"],
                 "counts": row["classes"],
                 "scores": {key: value for key, value in row.items() if key not in described},
-                "interval": row["auc_interval"],
+                "intervals": {"auc": row["auc_interval"]},
             }
             for row in rows
         ]

@@ -6,6 +6,7 @@ reshaped freely: only `of` and `restore` must follow. A new field needs a defaul
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -13,11 +14,20 @@ from pydantic import BaseModel, ConfigDict
 from ...datasets.cohort.eligibility import Clause, Rule
 from ...datasets.cohort.one_row import LongExport
 from ...datasets.new_data import Reader
+from ...datasets.outcomes.classes import ClassOutcome
+from ...datasets.outcomes.continuous import ContinuousOutcome
+from ...datasets.outcomes.endings import Endings
+from ...datasets.outcomes.labels import Labels
+from ...datasets.outcomes.survival import SurvivalOutcome
+from ...datasets.outcomes.target import Outcome
 from ...datasets.parsing.column import Column
 from ...datasets.preprocessing.encoding import Encoder, Feature
 from ...datasets.settings import FirstValues, Reading
 from ...models.problem import Shape
 from ...models.tasks.base import Task
+from ...models.tasks.classes.task import Classes
+from ...models.tasks.survival.task import Survival
+from .records import Development
 from .writing import FORMAT_VERSION
 
 
@@ -159,6 +169,35 @@ class SavedReader(Saved):
         )
 
 
+class SavedLabelling(Saved):
+    """How a file's cells give the outcome. The task has the rest."""
+
+    columns: list[SavedColumn]
+    """The target, and then those of a duration."""
+    labels: list[str] = []
+    label_of: dict[str, str | None] = {}
+
+    @classmethod
+    def of(cls, outcome: Outcome, columns: Sequence[Column]) -> SavedLabelling:
+        saved = [SavedColumn.of(column) for column in columns]
+        if isinstance(outcome, ClassOutcome | SurvivalOutcome):
+            return cls(columns=saved, labels=list(outcome.labels.counts), label_of=outcome.labels.to_keep())
+        return cls(columns=saved)
+
+    def restore(self, task: Task) -> Outcome:
+        target, *duration = (column.restore() for column in self.columns)
+        labels = Labels(target, dict.fromkeys(self.labels, 0), self.label_of, None)
+        if isinstance(task, Classes):
+            return ClassOutcome(target, [], [], labels, task.classes)
+        if not isinstance(task, Survival):
+            return ContinuousOutcome(target, [], [])
+        censored = [label for label in self.labels if label not in (task.event, *task.competing)]
+        endings = Endings(censored, task.event, task.competing)
+        names = [column.name for column in duration]
+        are_dates = duration[-1].read == "days"
+        return SurvivalOutcome(target, [], [], labels, endings, names, are_dates, task.unit, task.horizons)
+
+
 class SavedFeature(Saved):
     """How a column becomes numbers."""
 
@@ -172,6 +211,8 @@ class SavedFeature(Saved):
     tick: float | None = None
     present: float = 0.0
     usual: tuple[float, float] | None = None
+    limits: tuple[float, float] | None = None
+    marked_by: str | None = None
 
     @classmethod
     def of(cls, feature: Feature) -> SavedFeature:
@@ -186,6 +227,8 @@ class SavedFeature(Saved):
             tick=feature.tick,
             present=feature.present,
             usual=feature.usual,
+            limits=feature.limits,
+            marked_by=feature.marked_by,
         )
 
     def restore(self) -> Feature:
@@ -200,6 +243,8 @@ class SavedFeature(Saved):
             tick=self.tick,
             present=self.present,
             usual=self.usual,
+            limits=self.limits,
+            marked_by=self.marked_by,
         )
 
 
@@ -257,6 +302,8 @@ class SavedModel(Saved):
     """The name of the task, which reads `task` and `calibration`."""
     task: dict[str, Any]
     reader: SavedReader
+    labelling: SavedLabelling
+    development: Development
     encoder: SavedEncoder
     trusted_share: float
     shape: SavedShape

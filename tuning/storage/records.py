@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_serializer, model_validator
 
+from ...datasets.case_mix import Characteristic, Description
 from ...datasets.cohort.status import ColumnStatus
+from ...models.equation import Equation
 from ...models.tasks import TASKS
 from ...models.tasks.base import Task
 from ...models.tasks.results import Number as Score
 from .migrations import upgraded_details
-from .writing import FORMAT_VERSION, read_json, write_json
+from .writing import FORMAT_VERSION, as_json, read_json, write_json, write_text
 
 SUMMARY = "summary.json"
 DETAILS = "details.json"
@@ -95,35 +97,58 @@ class SearchCounts(Record):
     edges: list[Edge] = []
 
 
-class Summary(Record):
-    """A run's results. The task adds keys of its own, such as `positive` and `threshold`."""
+class EquationScores(Record):
+    test: Scores
+    against_model: dict[str, Comparison]
+    """The equation's scores less the shipped model's."""
+
+
+class Scored(Record):
+    """What the summaries of a run and of a validation share. The task adds keys of its own, such as `threshold`."""
 
     model_config = ConfigDict(extra="allow")
 
     format_version: int = FORMAT_VERSION
-    complete: bool
     outcome: str = "classes"
     target: str
     features: list[str]
     validation: str
-    metric: str
     test_rows: int
-    scored_before: int = 0
-    """How often the held-out rows had been scored, by the runs that this one reused."""
     test: Scores
     intervals: dict[str, Interval]
     baseline: Scores = Field(alias="majority_baseline")
+    equation: EquationScores | None = None
+    notes: list[str]
+    versions: dict[str, str]
+    verdict: str
+    warnings: list[str]
+
+    def as_json(self) -> str:
+        """Three keys have names in the file that suit only classes. Other outcomes give them their names here."""
+        content = self.model_dump()
+        for name, field in type(self).model_fields.items():
+            if self.outcome != "classes" and name in ("baseline", "reference", "against_reference"):
+                content[name] = content.pop(str(field.alias))
+        return as_json(content)
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / SUMMARY, self.as_json())
+
+
+class Summary(Scored):
+    """A run's results."""
+
+    complete: bool
+    metric: str
+    scored_before: int = 0
+    """How often the held-out rows had been scored, by the runs that this one reused."""
     reference: Scores = Field(alias="logistic_baseline")
     against_reference: dict[str, Comparison] = Field(alias="against_logistic")
     families: dict[str, FamilyBest]
     shares: dict[str, float] = Field(alias="members")
     """By configuration id, its share of the shipped model."""
     leaks: list[SuspectedLeak]
-    notes: list[str]
     search: SearchCounts
-    versions: dict[str, str]
-    verdict: str
-    warnings: list[str]
 
     def share_of(self, family: str) -> float:
         return sum(share for config_id, share in self.shares.items() if config_id.rpartition("-")[0] == family)
@@ -133,12 +158,19 @@ class Summary(Record):
         """A run has none until it has a model."""
         return cls.model_validate(read_json(folder / SUMMARY)) if (folder / SUMMARY).exists() else None
 
-    def write(self, folder: Path) -> None:
-        """Three keys have names in the file that suit only classes. Other outcomes give them their names here."""
-        content = self.model_dump()
-        for name in ("baseline", "reference", "against_reference") if self.outcome != "classes" else ():
-            content[name] = content.pop(str(Summary.model_fields[name].alias))
-        write_json(folder / SUMMARY, content)
+
+class Recalibration(Record):
+    folds: int
+    test: Scores
+    """The updated model's, cross-validated."""
+    against_frozen: dict[str, Comparison]
+    threshold: float | None
+    verdict: str
+
+
+class ValidationSummary(Scored):
+    complete: bool = True
+    recalibration: Recalibration | None
 
 
 class FlowRow(Record):
@@ -186,7 +218,54 @@ class MissingCareChoice(Record):
 
 class Importance(Record):
     column: str
+    """A predictor's name, or the title of a panel."""
     rise: Score
+    interval: Interval | None = None
+
+
+class Dependence(Record):
+    """The mean prediction at some `values` of a number, or at some `levels` of a category."""
+
+    column: str
+    values: list[float]
+    levels: list[str]
+    means: dict[str, list[float]]
+    """By what is predicted, in words."""
+    if_empty: float | None
+    """The mean without it, if it was often empty and there is one curve."""
+
+
+class ExampleLine(Record):
+    column: str
+    cell: str
+    points: list[float]
+
+
+class WorkedExample(Record):
+    lines: list[ExampleLine]
+    sums: list[float]
+    results: list[float]
+
+
+class PatientGroup(Record):
+    title: str
+    rows: int
+    descriptions: list[Description]
+    """One for each characteristic."""
+
+
+class CaseMix(Record):
+    characteristics: list[Characteristic]
+    groups: list[PatientGroup]
+    left_out: int
+    """The predictors that the table has no room for."""
+
+
+class SampleSize(Record):
+    parameters: int
+    patients: int
+    needs: dict[str, int]
+    """By what it ensures, a number of patients."""
 
 
 class Subgroup(Record):
@@ -194,18 +273,21 @@ class Subgroup(Record):
     rows: int
     counts: list[int]
     scores: Scores
-    interval: Interval
-    """That of the task's headline score."""
+    intervals: dict[str, Interval]
+    """Those of the task's headline score and of its calibration. A group with too few events has none."""
 
 
 class HeldOutDetails(Record):
     resamples: int
     diagnostics: dict[str, Any]
     """The fields of the task's `diagnostics_type`."""
-    importance: list[Importance]
+    importance: list[Importance] = []
+    dependences: list[Dependence] = []
+    equation: Equation | None = None
+    example: WorkedExample | None = None
     completeness: list[Subgroup]
     subgroups: dict[str, list[Subgroup]]
-    learning: dict[str, list[list[Score]]]
+    learning: dict[str, list[list[Score]]] = {}
     """By family, the learning curve of its best configuration."""
     progress: list[tuple[float, Score]] = []
     """The best selection score after so many seconds of searching."""
@@ -239,6 +321,11 @@ class Details(Record):
     leaks: list[SuspectedLeak]
     strongest: list[StrongColumn]
     warnings: list[str]
+    case_mix: CaseMix | None = None
+    """The cohort, by its outcome."""
+    split_mix: CaseMix | None = None
+    """The development patients, and then any that were kept apart from them."""
+    sample_size: SampleSize | None = None
     results: HeldOutDetails | None = None
 
     def make_task(self) -> Task:
@@ -250,3 +337,34 @@ class Details(Record):
 
     def write(self, folder: Path) -> None:
         write_json(folder / DETAILS, self.model_dump(), indent=None)
+
+
+class ValidationDetails(Record):
+    """What a validation's report shows beside its summary."""
+
+    name: str
+    sha256: str
+    strata: list[str]
+    flow: list[FlowRow]
+    case_mix: CaseMix | None
+    in_development: Scores
+    """The held-out scores of the model's run, if the model still lies in that run's folder."""
+    results: HeldOutDetails
+
+
+class Update(Record):
+    """A file that a model was recalibrated on."""
+
+    sha256: str
+    rows: int
+
+
+class Development(Record):
+    """What a model keeps to compare new patients with. No held-out row bears on it. Format 1 has only the defaults."""
+
+    study: dict[str, Any]
+    """The keys that a validation needs."""
+    usual_measure: float | None = None
+    case_mix: CaseMix | None = None
+    equation: Equation | None = None
+    updates: list[Update] = []

@@ -40,9 +40,13 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+def as_json(value: Any, indent: int | None = 1) -> str:
     """A score that is not defined is written as null, since JSON has no NaN."""
-    write_text(path, json.dumps(_without_nan(value), indent=indent, ensure_ascii=False) + "\n")
+    return json.dumps(_without_nan(value), indent=indent, ensure_ascii=False) + "\n"
+
+
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_text(path, as_json(value, indent))
 
 
 def format_of(content: dict[str, Any]) -> int:
@@ -51,8 +55,12 @@ def format_of(content: dict[str, Any]) -> int:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    return parse_json(path.read_bytes(), path)
+
+
+def parse_json(written: bytes, path: Path) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content: dict[str, Any] = json.loads(written)
     except ValueError:
         raise InputError(f"{path} is damaged: it is not JSON.") from None
     if format_of(content) > FORMAT_VERSION:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from ...datasets.arrays import Array
 from ...datasets.cohort.rows import Rows
-from ...datasets.cohort.splits import Split
+from ...datasets.cohort.splits import Split, sample_rows
 from ...datasets.dataset import Dataset
 from ...datasets.errors import InputError
 from ...datasets.files.blocks import Distribute
 from ...datasets.files.part import slices
-from ...datasets.preprocessing.preparation import Preparation, prepare
+from ...datasets.preprocessing.preparation import FITTED_ROWS, Preparation, prepare
 from ...models.problem import Problem, with_every_stratum
 from .plan import SearchPlan, shape_of
 from .study import Study
@@ -35,6 +35,8 @@ class SplitData:
     problem: Problem
     strata: Array
     """Those of the development rows."""
+    sample: Callable[[], tuple[Rows, Array]]
+    """Gives the development rows, or a sample of very many, and their positions among them."""
     held_out: Rows
     held_out_x: Array
 
@@ -101,7 +103,12 @@ def _split_data(dataset: Dataset, plan: SearchPlan, preparation: Preparation, ma
     )
     held_out = dataset.held_out(split)
     held_out_x = preparation.encoder.encode(held_out.frame) if dataset.external else matrices.test
-    return SplitData(split.name, preparation, problem, target.strata, held_out, held_out_x)
+
+    def sample() -> tuple[Rows, Array]:
+        sampled = sample_rows(target.strata, FITTED_ROWS)
+        return dataset.rows.take(split.development[sampled]), sampled
+
+    return SplitData(split.name, preparation, problem, target.strata, sample, held_out, held_out_x)
 
 
 def encode_splits(

@@ -89,6 +89,8 @@ def _check_for_task(study: Study, task: Task, families: Mapping[str, Family]) ->
         raise InputError(f"preset: the paper's recipe is for classes, and this outcome is of the kind {task.name!r}.")
     if study.sensitivity and not (isinstance(task, Classes) and task.positive is not None):
         raise InputError("sensitivity: a threshold needs two classes.")
+    if study.threshold and not (task.predicts_risks and len(task.curve_columns) == 1):
+        raise InputError("threshold: it needs two classes, or a time to an event.")
     if study.metric is not None and not is_reference(study.metric) and study.metric not in task.selection_metrics:
         raise InputError(
             f"metric: an outcome of the kind {task.name!r} is ranked by {listed(task.selection_metrics)}, "

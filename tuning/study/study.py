@@ -42,6 +42,7 @@ class Study(TableSettings):
     sample: Annotated[int, Field(ge=1)] | None = None
     blend: bool | None = None
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
     code: dict[str, str] = Field(default_factory=dict)
 
     @property
@@ -182,4 +183,8 @@ def make_study(data: object, overrides: Mapping[str, Any]) -> Study:
     study.check_outcome_keys()
     if study.time and study.rows:
         raise InputError("Give `time:` or `rows: all`, not both.")
+    if study.threshold and study.sensitivity:
+        raise InputError(
+            "Give `threshold:` or `sensitivity:`, not both. A sensitivity is a way to choose the threshold."
+        )
     return _with_a_budget(study)

@@ -84,8 +84,10 @@ class ClassCalibration:
         return {"slope": self.slope, "shifts": self.shifts, "threshold": self.threshold}
 
 
-def fit_calibration(y: Array, p: Array, sensitivity: float | None, honest_share: float) -> ClassCalibration:
-    """Fit the slope and the shifts by penalised likelihood, and then choose the threshold."""
+def fit_calibration(
+    y: Array, p: Array, sensitivity: float | None, honest_share: float = 1.0, threshold: float | None = None
+) -> ClassCalibration:
+    """Fit the slope and the shifts by penalised likelihood. Then choose the threshold, unless one is given."""
     from scipy.optimize import minimize
 
     classes = p.shape[1]
@@ -113,4 +115,4 @@ def fit_calibration(y: Array, p: Array, sensitivity: float | None, honest_share:
         shrunk = max(slope * honest_share, SLOPE_BOUNDS[0])
         slope, *shifts = fit((shrunk, shrunk))
     calibration = ClassCalibration(slope, shifts)
-    return replace(calibration, threshold=choose_threshold(y, calibration.apply(p), sensitivity))
+    return replace(calibration, threshold=threshold or choose_threshold(y, calibration.apply(p), sensitivity))

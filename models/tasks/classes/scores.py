@@ -6,11 +6,17 @@ score to scikit-learn's.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ....datasets.arrays import Array
 from ....datasets.ranking import ranking_scores, ratio, scored_classes
+from ..results import Predictions
+from ..risk_regression import LOGIT
+from ..risks import Risks
 
+AVERAGED_OVER_CLASSES = ("observed_expected", "calibration_intercept", "calibration_slope")
 EPSILON = float(np.finfo(np.float64).eps)  # Where scikit-learn's log loss clips a probability.
 
 
@@ -24,12 +30,16 @@ def log_losses(y: Array, p: Array) -> Array:
     return losses
 
 
+def _mean_over_classes(by_class: Array) -> Array:
+    """A class that a resample lacks has no score there, and is left out."""
+    return ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(0), np.nan)
+
+
 def _probability_scores(y: Array, p: Array, weights: Array) -> dict[str, Array]:
     scored = scored_classes(p.shape[1])
     total = weights.sum(1)
     by_class = np.array([ranking_scores(y == label, p[:, label], weights) for label in scored])  # (classes, 2, R)
-    # A class that a resample lacks has no AUC there, and is left out of the mean.
-    auc, average_precision = ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(0), np.nan)
+    auc, average_precision = _mean_over_classes(by_class)
     errors = p - (y[:, None] == np.arange(p.shape[1]))
     return {
         "auc": auc,
@@ -69,3 +79,24 @@ def all_scores(y: Array, p: Array, answers: Array, weights: Array | None = None)
     if weights is None:
         weights = np.ones((1, len(y)))
     return _probability_scores(y, p, weights) | _answer_scores(y, answers, p.shape[1], weights)
+
+
+def risks_of_class(y: Array, p: Array, label: int) -> Risks:
+    return Risks(y == label, p[:, label], LOGIT)
+
+
+class ClassScorer:
+    """All those scores and the calibration. Of several classes, each has its own too, as in `mean_risk_<label>`."""
+
+    def __init__(self, held: Predictions, classes: Sequence[str]) -> None:
+        self.held = held
+        self.risks = {classes[label]: risks_of_class(held.y, held.p, label) for label in scored_classes(len(classes))}
+
+    def __call__(self, weights: Array) -> dict[str, Array]:
+        scores = all_scores(self.held.y, self.held.p, self.held.answers, weights)
+        by_class = {label: risks.calibration_scores(weights, weights) for label, risks in self.risks.items()}
+        if len(by_class) == 1:
+            return scores | by_class.popitem()[1]
+        for name in AVERAGED_OVER_CLASSES:
+            scores[name] = _mean_over_classes(np.array([own[name] for own in by_class.values()]))
+        return scores | {f"{name}_{label}": own[name] for label, own in by_class.items() for name in own}

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,10 +15,14 @@ from ....datasets.arrays import Array
 from ....datasets.cells import natural_order
 from ....datasets.outcomes.classes import ClassTarget
 from ....datasets.outcomes.target import Target
+from ....datasets.ranking import scored_classes
 from ...problem import Problem
 from ...trials import Scores
-from ..base import Calibration, Metric, Objective, Saved, Scorer, Task
+from ..base import Calibration, Metric, Objective, Regression, Saved, Scorer, Task
 from ..results import HeldOutScores, LineChart, Predictions, Resamples
+from ..risks import CALIBRATION_METRICS
+from ..sample_size import Needs, for_two_classes
+from ..verdicts import on_few_development_events
 from . import diagnostics, verdict
 from .calibration import (
     SMALLEST_PROBABILITY,
@@ -30,7 +33,8 @@ from .calibration import (
     without_bias_of,
 )
 from .diagnostics import ClassDiagnostics
-from .scores import all_scores, log_losses, of_true_class
+from .regression import ClassRegression
+from .scores import ClassScorer, all_scores, log_losses, of_true_class
 
 if TYPE_CHECKING:
     import torch
@@ -41,6 +45,7 @@ _METRICS = (
     Metric("average_precision", "Average precision"),
     Metric("log_loss", "Log loss", lower_is_better=True, highest=math.inf),
     Metric("brier", "Brier score", lower_is_better=True, highest=math.inf),
+    *CALIBRATION_METRICS,
     Metric("accuracy", "Accuracy"),
     Metric("precision", "Precision"),
     Metric("recall", "Recall (sensitivity)"),
@@ -58,9 +63,10 @@ class Classes(Task):
     """The labels. With two, the positive one is second."""
     sensitivity: float | None = None
     """What the threshold is to reach. Without one, the threshold is the best for F1."""
+    threshold: float | None = None
+    """The one that the study states."""
 
     name = ClassTarget.kind
-    metrics = {metric.name: metric for metric in _METRICS}
     selection_metrics = ("log_loss", "auc", "average_precision", "f1", "accuracy", "brier")
     headline_metric = "auc"
     error_metric = "log_loss"
@@ -79,6 +85,7 @@ class Classes(Task):
     estimator_kind = "classifier"
     reference_family = "logistic"
     reference_params = ({"c": 0.01}, {"c": 0.1}, {"c": 1.0})
+    calibration_metrics = ("observed_expected", "calibration_intercept", "calibration_slope")
     baseline_title = "always the majority"
     template = Path(__file__).with_name("report.html.jinja")
     diagnostics_type = ClassDiagnostics
@@ -86,7 +93,7 @@ class Classes(Task):
     @classmethod
     def for_target(cls, target: Target, settings: Mapping[str, Any]) -> Self:
         assert isinstance(target, ClassTarget)
-        return cls(target.classes, settings["sensitivity"])
+        return cls(target.classes, settings["sensitivity"], settings["threshold"])
 
     def saved(self) -> Saved:
         return {"classes": self.classes}
@@ -98,6 +105,15 @@ class Classes(Task):
     @property
     def positive(self) -> str | None:
         return self.classes[1] if len(self.classes) == 2 else None
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        of_one_class = [
+            replace(metric, name=f"{metric.name}_{label}", title=f"{metric.title} of “{label}”", is_a_detail=True)
+            for label in (self.classes if self.positive is None else [])
+            for metric in CALIBRATION_METRICS
+        ]
+        return {metric.name: metric for metric in (*_METRICS, *of_one_class)}
 
     @property
     def outputs(self) -> int:
@@ -130,7 +146,7 @@ class Classes(Task):
         return p if self.positive is None else p[:, 1]
 
     def scorer(self, held: Predictions) -> Scorer:
-        return functools.partial(all_scores, held.y, held.p, held.answers)
+        return ClassScorer(held, self.classes)
 
     def errors(self, y: Array, p: Array) -> Array:
         return log_losses(y, p)
@@ -142,8 +158,14 @@ class Classes(Task):
     def events(self, y: Array) -> int:
         return int(np.bincount(y, minlength=self.outputs).min())
 
+    def fewest_rows_in_words(self, events: int) -> str:
+        return f"{events} patients of every class"
+
     def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
-        return fit_calibration(y, p, self.sensitivity, honest_share)
+        return fit_calibration(y, p, self.sensitivity, honest_share, self.threshold)
+
+    def recalibrate(self, y: Array, p: Array, settings: Mapping[str, Any]) -> Calibration:
+        return fit_calibration(y, p, settings["sensitivity"], threshold=settings["threshold"])
 
     def load_calibration(self, saved: Saved) -> Calibration:
         shifts = [float(shift) for shift in saved["shifts"]]
@@ -157,6 +179,14 @@ class Classes(Task):
         prevalence = np.bincount(development_y, minlength=self.outputs) / len(development_y)
         p = np.tile(prevalence, (rows, 1))
         return p, p.argmax(1)
+
+    def headline_columns(self, answers: Array) -> Array:
+        """That of the positive class or, among several, of the one that was predicted."""
+        return answers if self.positive is None else np.ones_like(answers)
+
+    @property
+    def regression(self) -> Regression:
+        return ClassRegression(self.classes)
 
     def _typed_labels(self) -> Array:
         """Whole numbers and booleans as themselves, which is what reading the written file would give."""
@@ -180,17 +210,30 @@ class Classes(Task):
         return "" if self.positive is None else f", with {self.positive!r} as the positive class"
 
     def summary_keys(self, calibration: Calibration) -> Saved:
-        assert isinstance(calibration, ClassCalibration)
         return {"classes": self.classes, "positive": self.positive, "threshold": calibration.threshold}
 
-    def diagnose(self, held: Predictions, resamples: Resamples) -> ClassDiagnostics:
-        return diagnostics.diagnose(held, self.classes)
+    def diagnose(
+        self, held: Predictions, reference: Array | None, threshold: float | None, bands: Resamples
+    ) -> ClassDiagnostics:
+        return diagnostics.diagnose(held, reference, threshold, bands, self.classes)
+
+    @property
+    def curve_columns(self) -> dict[str, int]:
+        return {f"Risk of “{self.classes[label]}”": label for label in scored_classes(self.outputs)}
+
+    def sample_size(self, y: Array, parameters: int) -> Needs:
+        """Of several classes, the one that needs most against the rest."""
+        by_class = [for_two_classes(parameters, float(np.mean(y == label))) for label in scored_classes(self.outputs)]
+        return max(by_class, key=lambda needs: max(needs.values()))
 
     def charts(self, found: ClassDiagnostics) -> dict[str, LineChart]:
         return diagnostics.charts(found)
 
     def verdict(self, scores: HeldOutScores) -> str:
-        return verdict.verdict(scores)
+        return verdict.verdict(scores, self.classes)
 
-    def warnings(self, scores: HeldOutScores, held: Predictions, problem: Problem, predictors: int) -> Iterator[str]:
-        return verdict.warnings(scores, self.events(problem.y), self.events(held.y), predictors)
+    def warnings(self, scores: HeldOutScores, y: Array) -> Iterator[str]:
+        return verdict.warnings(scores, self.events(y))
+
+    def development_warnings(self, y: Array, predictors: int) -> Iterator[str]:
+        return on_few_development_events(self.events(y), predictors, "the rarest class")

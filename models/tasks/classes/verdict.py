@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from .. import verdicts
 from ..results import HeldOutScores
-from ..verdicts import beats_chance, on_discrimination, on_few_events
+
+MOST_CLASSES_NAMED = 3
 
 
-def verdict(scores: HeldOutScores) -> str:
-    return on_discrimination(scores, "logistic regression")
+def _on_the_mean_risks(scores: HeldOutScores, classes: Sequence[str]) -> str:
+    if len(classes) == 2:
+        return verdicts.on_the_mean_risk(scores)
+    wrong = [label for label in classes if verdicts.is_not_one(scores, f"observed_expected_{label}")]
+    if wrong:
+        wrong.sort(key=lambda label: -abs(scores.model[f"observed_risk_{label}"] - scores.model[f"mean_risk_{label}"]))
+        named = wrong[:MOST_CLASSES_NAMED]
+        return " ".join(verdicts.on_the_mean_risk(scores, f" of {label!r}", f"_{label}") for label in named)
+    if all(verdicts.is_close_to_one(scores, f"observed_expected_{label}") for label in classes):
+        return "Its mean risk of each class agrees with what was seen."
+    return "Its mean risk of no class is shown to be wrong, but some could be."
 
 
-def warnings(scores: HeldOutScores, development_events: int, held_out_events: int, predictors: int) -> Iterator[str]:
-    """The two counts of events are those of the rarest class."""
-    if not beats_chance(scores):
-        yield "The model is no better than chance: the interval of its held-out AUC reaches 0.5."
-    elif scores.model["log_loss"] >= scores.baseline["log_loss"]:
-        yield "No gain over the baseline: the held-out log loss is no lower than that of the prevalence."
-    yield from on_few_events(development_events, held_out_events, predictors, "the rarest class")
+def verdict(scores: HeldOutScores, classes: Sequence[str]) -> str:
+    if not verdicts.beats_chance(scores):
+        return verdicts.joined(verdicts.on_discrimination(scores), _on_the_mean_risks(scores, classes))
+    return verdicts.joined(
+        verdicts.on_discrimination(scores),
+        verdicts.beside_the_reference(scores, "logistic regression", "auc", "AUC"),
+        _on_the_mean_risks(scores, classes),
+        verdicts.on_the_slope(scores, "risks"),
+    )
+
+
+def warnings(scores: HeldOutScores, events: int) -> Iterator[str]:
+    """The events are the held-out rows of the rarest class."""
+    no_gain = "the held-out log loss is no lower than that of the prevalence"
+    yield from verdicts.doubts_about_risks(scores, "log_loss", no_gain)
+    yield from verdicts.on_few_held_out_events(events, "the rarest class")

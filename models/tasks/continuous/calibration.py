@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ....datasets.arrays import Array
+from ..results import STANDARD_DEVIATIONS_IN_A_MARGIN
 
 COVERAGE = 0.9
 SHARE_AT_AN_END = 0.02
@@ -40,6 +41,10 @@ class ContinuousCalibration:
     above: float = 0.0
     """The ends of the interval, in such expected errors from the prediction."""
 
+    @property
+    def threshold(self) -> None:
+        return None
+
     def _bounded(self, values: Array) -> Array:
         return np.clip(values, self.floor, self.ceiling)
 
@@ -59,6 +64,15 @@ class ContinuousCalibration:
 
     def saved(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def mean_of_draws(p: Array) -> Array:
+    """(rows, draws, 3) -> (rows, 3). The interval grows by how far the draws' predictions differ."""
+    prediction, lower, upper = p.mean(1).T
+    by_draws = STANDARD_DEVIATIONS_IN_A_MARGIN * p[:, :, 0].std(1)
+    lower = np.maximum(prediction - np.hypot(prediction - lower, by_draws), p[:, :, 1].min(1))
+    upper = np.minimum(prediction + np.hypot(upper - prediction, by_draws), p[:, :, 2].max(1))
+    return np.column_stack([prediction, lower, upper])
 
 
 def covers(y: Array, p: Array) -> Array:

@@ -19,11 +19,13 @@ from ....datasets.outcomes.continuous import ContinuousTarget
 from ....datasets.outcomes.target import Target
 from ...problem import Problem
 from ...trials import Scores
-from ..base import Calibration, Lesson, Metric, Objective, Saved, Scorer, Task
+from ..base import Calibration, Lesson, Metric, Objective, Regression, Saved, Scorer, Task
 from ..results import HeldOutScores, LineChart, Predictions, Resamples
+from ..sample_size import Needs, for_a_number
 from . import diagnostics, verdict
-from .calibration import ContinuousCalibration, fit_calibration
+from .calibration import ContinuousCalibration, fit_calibration, mean_of_draws
 from .diagnostics import ContinuousDiagnostics
+from .regression import ContinuousRegression
 from .scores import all_scores, error_scores
 
 if TYPE_CHECKING:
@@ -61,6 +63,8 @@ class Continuous(Task):
     estimator_kind = "regressor"
     reference_family = "linear"
     reference_params = ({"alpha": 1.0}, {"alpha": 10.0}, {"alpha": 100.0}, {"alpha": 1000.0})
+    predicts_risks = False
+    calibration_metrics = ("mean_residual", "calibration_slope", "coverage")
     baseline_title = "always the mean"
     template = Path(__file__).with_name("report.html.jinja")
     diagnostics_type = ContinuousDiagnostics
@@ -129,8 +133,14 @@ class Continuous(Task):
     def events(self, y: Array) -> int:
         return len(y) // ROWS_WORTH_AN_EVENT
 
+    def fewest_rows_in_words(self, events: int) -> str:
+        return f"{events * ROWS_WORTH_AN_EVENT} patients"
+
     def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
         return fit_calibration(y, p[:, 0].astype(float), self.spread, honest_share)
+
+    def recalibrate(self, y: Array, p: Array, settings: Mapping[str, Any]) -> Calibration:
+        return self.calibrate(y, p)
 
     def load_calibration(self, saved: Saved) -> Calibration:
         return ContinuousCalibration(**saved)
@@ -139,6 +149,13 @@ class Continuous(Task):
         calibration = self.calibrate(development_y, np.zeros((len(development_y), 1)))
         p = calibration.apply(np.zeros((rows, 1)))
         return p, calibration.decide(p)
+
+    def mean_of_draws(self, p: Array) -> Array:
+        return mean_of_draws(p)
+
+    @property
+    def regression(self) -> Regression:
+        return ContinuousRegression()
 
     def prediction_columns(self, p: Array, answers: Array) -> dict[str, Array]:
         return dict(zip(("prediction", "lower", "upper"), p.T))
@@ -149,8 +166,17 @@ class Continuous(Task):
     def summary_keys(self, calibration: Calibration) -> Saved:
         return {}
 
-    def diagnose(self, held: Predictions, resamples: Resamples) -> ContinuousDiagnostics:
-        return diagnostics.diagnose(held, resamples)
+    def diagnose(
+        self, held: Predictions, reference: Array | None, threshold: float | None, bands: Resamples
+    ) -> ContinuousDiagnostics:
+        return diagnostics.diagnose(held, bands)
+
+    @property
+    def curve_columns(self) -> dict[str, int]:
+        return {"Prediction": 0}
+
+    def sample_size(self, y: Array, parameters: int) -> Needs:
+        return for_a_number(parameters)
 
     def charts(self, found: ContinuousDiagnostics) -> dict[str, LineChart]:
         return diagnostics.charts(found)
@@ -158,5 +184,8 @@ class Continuous(Task):
     def verdict(self, scores: HeldOutScores) -> str:
         return verdict.verdict(scores)
 
-    def warnings(self, scores: HeldOutScores, held: Predictions, problem: Problem, predictors: int) -> Iterator[str]:
-        return verdict.warnings(scores, len(problem.y), len(held.y), predictors)
+    def warnings(self, scores: HeldOutScores, y: Array) -> Iterator[str]:
+        return verdict.warnings(scores, len(y))
+
+    def development_warnings(self, y: Array, predictors: int) -> Iterator[str]:
+        return verdict.development_warnings(len(y), predictors)

@@ -14,6 +14,7 @@ from .hazards import Intervals, hazards_from_odds, log_losses, log_odds_of, risk
 # How firmly calibration is held to changing nothing. One fold's model is noisier than the mean of all folds that is
 # shipped, so out-of-fold predictions ask for too low a slope. Only some hundreds of events should overrule 1.
 SLOPE_PENALTY = 60.0
+SLOPE_PENALTY_OF_AN_UPDATE = 4.0  # New patients are predicted by that very mean.
 SHIFT_PENALTY = 1.0
 LARGEST_DEPARTURE = 6  # Or a few patients with a hazard of almost 1 would set the slope.
 SLOPE_BOUNDS = (0.25, 4.0)
@@ -39,6 +40,7 @@ class HazardCalibration:
     horizons: list[float]
     slopes: list[float]  # (C,)
     shifts: list[list[float]]  # (C, K)
+    threshold: float | None = None
 
     def apply(self, p: Array) -> Array:
         usual = np.array(self.intervals.usual_log_odds)
@@ -48,14 +50,20 @@ class HazardCalibration:
         return risks_of(hazards)[:, :, at_horizons].reshape(len(p), -1)
 
     def decide(self, p: Array) -> Array:
-        return p[:, 0]
+        """The risk by the first horizon or, if there is a threshold, whether it is reached."""
+        return p[:, 0] if self.threshold is None else p[:, 0] >= self.threshold
 
     def saved(self) -> dict[str, Any]:
-        return {"slopes": self.slopes, "shifts": self.shifts}
+        return {"slopes": self.slopes, "shifts": self.shifts, "threshold": self.threshold}
 
 
 def fit_calibration(
-    y: Array, p: Array, intervals: Intervals, horizons: list[float], honest_share: float
+    y: Array,
+    p: Array,
+    intervals: Intervals,
+    horizons: list[float],
+    honest_share: float = 1.0,
+    slope_penalty: float = SLOPE_PENALTY,
 ) -> HazardCalibration:
     """Fit the slopes and the shifts by penalised likelihood, on the follow-up until the last horizon."""
     from scipy.optimize import minimize
@@ -67,7 +75,7 @@ def fit_calibration(
     departures = _departures(p[rows], intervals)
     # In all three of these, the slopes come first and the shifts follow.
     unchanged = np.append(np.ones(causes), np.zeros(usual.size))
-    penalties = np.append(np.full(causes, SLOPE_PENALTY), np.full(usual.size, SHIFT_PENALTY))
+    penalties = np.append(np.full(causes, slope_penalty), np.full(usual.size, SHIFT_PENALTY))
     events = max(1.0, float(table.events.sum()))
 
     def loss_and_gradient(terms: Array) -> tuple[float, Array]:

@@ -14,7 +14,8 @@ import numpy as np
 from ....datasets.arrays import Array
 from ....datasets.incidence import CENSORED, EVENT, Censoring, cut_at, followed_through
 from ....datasets.ranking import ranking_scores, ratio
-from ..risk_regression import LOG_HAZARD, RiskRegression, has_a_slope, straight_line
+from ..risk_regression import LOG_HAZARD
+from ..risks import Risks
 from .concordance import Concordance
 
 
@@ -41,6 +42,9 @@ class AtHorizon:
         """Those (1, rows) of the rows as they are."""
         return self.weigh(np.ones((1, len(self.y))))[0]
 
+    def judging(self, risk: Array) -> Risks:
+        return Risks(self.had_the_event, risk, LOG_HAZARD, lambda weights: self.weigh(weights)[0])
+
 
 def known_outcomes(y: Array, horizon: float) -> tuple[Array, Array]:
     """For each row, whether it had the event by the horizon, and its weight for censoring."""
@@ -57,7 +61,6 @@ def risk_scores(event: Array, risk: Array, standing_for: Array) -> dict[str, Arr
         "auc": ranking_scores(event, risk, standing_for)[0],
         "brier": brier,
         "scaled_brier": 1 - ratio(brier, observed * (1 - observed), np.nan),
-        "observed_risk": observed,
     }
 
 
@@ -66,20 +69,13 @@ class HorizonScorer:
 
     def __init__(self, y: Array, risk: Array, horizon: float, *, with_concordance: bool) -> None:
         self.at = AtHorizon(y, horizon)
-        self.risk = risk
+        self.risks = self.at.judging(risk)
         self.concordance = Concordance(self.at.y, risk) if with_concordance else None
-        self.line = None
-        if has_a_slope(self.at.had_the_event[self.at.is_known], risk[self.at.is_known]) and self.at.weights.any():
-            design = straight_line(LOG_HAZARD.of(risk))
-            self.line = RiskRegression(self.at.had_the_event, design, LOG_HAZARD, self.at.weights)
 
     def __call__(self, weights: Array) -> dict[str, Array]:
         standing_for, followed = self.at.weigh(weights)
-        scores = risk_scores(self.at.had_the_event, self.risk, standing_for)
-        scores["mean_risk"] = weights @ self.risk / weights.sum(1)
-        scores["observed_expected"] = ratio(scores["observed_risk"], scores["mean_risk"], np.nan)
-        slopes = self.line.terms_under(standing_for)[:, 1] if self.line else np.nan
-        scores["calibration_slope"] = np.where(np.isnan(scores["auc"]), np.nan, slopes)
+        scores = risk_scores(self.at.had_the_event, self.risks.risk, standing_for)
+        scores |= self.risks.calibration_scores(weights, standing_for)
         if self.concordance:
             scores["concordance"], scores["uno_concordance"] = self.concordance.scores(weights, followed)
         return scores

@@ -21,12 +21,15 @@ from ....datasets.outcomes.target import Target
 from ....datasets.wording import plain_number
 from ...problem import Problem
 from ...trials import Scores
-from ..base import Calibration, Lesson, Metric, Objective, Saved, Scorer, Task
+from ..base import Calibration, Lesson, Metric, Objective, Regression, Saved, Scorer, Task
 from ..results import HeldOutScores, LineChart, Predictions, Resamples
+from ..risks import CALIBRATION_METRICS
+from ..sample_size import Needs, for_a_time_to_an_event
 from . import diagnostics, rates, verdict
-from .calibration import HazardCalibration, fit_calibration
+from .calibration import SLOPE_PENALTY_OF_AN_UPDATE, HazardCalibration, fit_calibration
 from .diagnostics import SurvivalDiagnostics
 from .hazards import SHAPES, Intervals, log_losses, risks_of
+from .regression import SurvivalRegression
 from .scores import HorizonScorer, known_outcomes, risk_scores
 
 if TYPE_CHECKING:
@@ -41,10 +44,7 @@ _AT_EVERY_HORIZON = (
     Metric("auc", "AUC"),
     Metric("brier", "Brier score", lower_is_better=True),
     Metric("scaled_brier", "Scaled Brier score", lowest=-math.inf),
-    Metric("observed_risk", "Observed risk"),
-    Metric("mean_risk", "Mean predicted risk"),
-    Metric("observed_expected", "Observed over expected", highest=math.inf),
-    Metric("calibration_slope", "Calibration slope", lowest=-math.inf, highest=math.inf),
+    *CALIBRATION_METRICS,
 )
 _AT_THE_FIRST_HORIZON = (Metric("concordance", "Harrell's C"), Metric("uno_concordance", "Uno's C"))
 _LOG_LOSS = Metric("log_loss", "Log loss", lower_is_better=True, highest=math.inf)
@@ -59,6 +59,7 @@ class Survival(Task):
     """These two are labels of the target."""
     unit: str
     fitted_intervals: Intervals | None = None
+    threshold: float | None = None
 
     name = SurvivalTarget.kind
     selection_metrics = ("log_loss", "scaled_brier", "auc", "brier")
@@ -78,6 +79,7 @@ class Survival(Task):
     estimator_kind = "rate"
     reference_family = "cox"
     reference_params = ({"alpha": 1.0}, {"alpha": 10.0}, {"alpha": 100.0})
+    calibration_metrics = ("observed_expected", "calibration_intercept", "calibration_slope")
     baseline_title = "one risk for everybody"
     template = Path(__file__).with_name("report.html.jinja")
     diagnostics_type = SurvivalDiagnostics
@@ -85,7 +87,8 @@ class Survival(Task):
     @classmethod
     def for_target(cls, target: Target, settings: Mapping[str, Any]) -> Self:
         assert isinstance(target, SurvivalTarget)
-        return cls(target.horizons, target.endings.event, target.endings.competing, target.unit)
+        endings = target.endings
+        return cls(target.horizons, endings.event, endings.competing, target.unit, threshold=settings["threshold"])
 
     def fitted_to(self, y: Array) -> Self:
         return replace(self, fitted_intervals=Intervals.fit(y, self.horizons, self.causes))
@@ -202,13 +205,20 @@ class Survival(Task):
     def events(self, y: Array) -> int:
         return verdict.events_by(y, self.horizons[0])
 
+    def fewest_rows_in_words(self, events: int) -> str:
+        return f"{events} events by {self.horizon_names[0]}"
+
     def calibrate(self, y: Array, p: Array, honest_share: float = 1.0) -> Calibration:
-        return fit_calibration(y, p, self.intervals, self.horizons, honest_share)
+        return replace(fit_calibration(y, p, self.intervals, self.horizons, honest_share), threshold=self.threshold)
+
+    def recalibrate(self, y: Array, p: Array, settings: Mapping[str, Any]) -> Calibration:
+        fitted = fit_calibration(y, p, self.intervals, self.horizons, slope_penalty=SLOPE_PENALTY_OF_AN_UPDATE)
+        return replace(fitted, threshold=settings["threshold"])
 
     def load_calibration(self, saved: Saved) -> Calibration:
         if np.shape(saved["shifts"]) != np.shape(self.intervals.usual_log_odds):
             raise ValueError("its calibration is not for its intervals")
-        return HazardCalibration(self.intervals, self.horizons, saved["slopes"], saved["shifts"])
+        return HazardCalibration(self.intervals, self.horizons, saved["slopes"], saved["shifts"], saved["threshold"])
 
     def baseline(self, development_y: Array, rows: int) -> tuple[Array, Array]:
         endings = (EVENT, COMPETING)[: self.causes]
@@ -216,9 +226,14 @@ class Survival(Task):
         p = np.tile(np.hstack(risks), (rows, 1))
         return p, p[:, 0]
 
+    @property
+    def regression(self) -> Regression:
+        return SurvivalRegression(self.horizons, self.intervals.edges)
+
     def prediction_columns(self, p: Array, answers: Array) -> dict[str, Array]:
         names = [f"{risk}_{at}" for risk in ("risk", "competing_risk")[: self.causes] for at in self.horizon_names]
-        return dict(zip(names, p.T))
+        called = {"prediction": answers.astype(int)} if answers.dtype == bool else {}
+        return dict(zip(names, p.T)) | called
 
     def held_out_columns(self, held: Predictions) -> dict[str, Array]:
         outcome = {"duration": held.y[:, 0], "outcome": held.y[:, 1].astype(int)}
@@ -229,10 +244,20 @@ class Survival(Task):
         return f", for the risk of {self.event!r} by {self.horizon_names[0]}"
 
     def summary_keys(self, calibration: Calibration) -> Saved:
-        return {"horizons": self.horizons, "positive": self.event, "competing": self.competing}
+        described = {"horizons": self.horizons, "positive": self.event, "competing": self.competing}
+        return described | {"threshold": calibration.threshold}
 
-    def diagnose(self, held: Predictions, resamples: Resamples) -> SurvivalDiagnostics:
-        return diagnostics.diagnose(held, self.horizons, resamples)
+    def diagnose(
+        self, held: Predictions, reference: Array | None, threshold: float | None, bands: Resamples
+    ) -> SurvivalDiagnostics:
+        return diagnostics.diagnose(held, reference, threshold, bands, self.horizons)
+
+    @property
+    def curve_columns(self) -> dict[str, int]:
+        return {f"Risk by {self.horizon_names[0]}": 0}
+
+    def sample_size(self, y: Array, parameters: int) -> Needs:
+        return for_a_time_to_an_event(parameters, float(np.mean(y[:, 1] == EVENT)))
 
     def charts(self, found: SurvivalDiagnostics) -> dict[str, LineChart]:
         return diagnostics.charts(found)
@@ -240,5 +265,8 @@ class Survival(Task):
     def verdict(self, scores: HeldOutScores) -> str:
         return verdict.verdict(scores, self.horizons[0])
 
-    def warnings(self, scores: HeldOutScores, held: Predictions, problem: Problem, predictors: int) -> Iterator[str]:
-        return verdict.warnings(scores, problem.y, held.y, self.horizons, predictors)
+    def warnings(self, scores: HeldOutScores, y: Array) -> Iterator[str]:
+        return verdict.warnings(scores, y, self.horizons)
+
+    def development_warnings(self, y: Array, predictors: int) -> Iterator[str]:
+        return verdict.development_warnings(y, self.horizons[0], predictors)

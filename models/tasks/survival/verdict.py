@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from ....datasets.arrays import Array
 from ....datasets.incidence import EVENT, cut_at, followed_through
 from ....datasets.wording import counted, plain_number
+from .. import verdicts
 from ..results import HeldOutScores
-from ..verdicts import beats_chance, on_discrimination, on_few_events, on_the_slope, with_interval
 
 FEWEST_FOLLOWED = 20  # With fewer patients followed to a horizon, each stands for many and the scores swing.
 
@@ -17,39 +17,28 @@ def events_by(y: Array, horizon: float) -> int:
     return int((cut_at(y, horizon)[:, 1] == EVENT).sum())
 
 
-def _on_the_mean_risk(scores: HeldOutScores) -> str:
-    low, high = scores.intervals["observed_expected"]
-    if low > 1:
-        finding = "Its risks are too low"
-    elif high < 1:
-        finding = "Its risks are too high"
-    else:
-        finding = "Its mean risk agrees with what was seen"
-    return (
-        f"{finding}: it predicted {scores.model['mean_risk']:.1%} where {scores.model['observed_risk']:.1%} had the "
-        f"event, so observed over expected is {with_interval(scores, 'observed_expected', '.2f')}."
+def verdict(scores: HeldOutScores, horizon: float) -> str:
+    on_discrimination = verdicts.on_discrimination(scores, at=f" at {plain_number(horizon)}")
+    if not verdicts.beats_chance(scores):
+        return verdicts.joined(on_discrimination, verdicts.on_the_mean_risk(scores))
+    return verdicts.joined(
+        on_discrimination,
+        verdicts.beside_the_reference(scores, "a Cox model", "auc", "AUC"),
+        verdicts.on_the_mean_risk(scores),
+        verdicts.on_the_slope(scores, "risks"),
     )
 
 
-def verdict(scores: HeldOutScores, horizon: float) -> str:
-    sentences = [
-        on_discrimination(scores, "a Cox model", at=f" at {plain_number(horizon)}"),
-        _on_the_mean_risk(scores),
-        on_the_slope(scores, "risks") if beats_chance(scores) else "",
-    ]
-    return " ".join(filter(None, sentences))
+def development_warnings(y: Array, horizon: float, predictors: int) -> Iterator[str]:
+    having = f"the event by {plain_number(horizon)}"
+    return verdicts.on_few_development_events(events_by(y, horizon), predictors, having)
 
 
-def warnings(
-    scores: HeldOutScores, development: Array, held_out: Array, horizons: Sequence[float], predictors: int
-) -> Iterator[str]:
-    if not beats_chance(scores):
-        yield "The model is no better than chance: the interval of its held-out AUC reaches 0.5."
-    elif scores.model["brier"] >= scores.baseline["brier"]:
-        yield "No gain over the baseline: the held-out Brier score is no lower than that of one risk for everybody."
+def warnings(scores: HeldOutScores, held_out: Array, horizons: Sequence[float]) -> Iterator[str]:
+    no_gain = "the held-out Brier score is no lower than that of one risk for everybody"
+    yield from verdicts.doubts_about_risks(scores, "brier", no_gain)
     first = horizons[0]
-    having = f"the event by {plain_number(first)}"
-    yield from on_few_events(events_by(development, first), events_by(held_out, first), predictors, having)
+    yield from verdicts.on_few_held_out_events(events_by(held_out, first), f"the event by {plain_number(first)}")
     for horizon in horizons:
         followed = int(followed_through(held_out, horizon).sum())
         if not followed:

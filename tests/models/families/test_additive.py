@@ -43,5 +43,6 @@ def test_with_no_measure_it_is_the_plain_regression():
     problem = replace(problem, x=np.sign(problem.x))
     (additive,), (plain,) = train(problem, config("additive", alpha=4.0)), train(problem, config("logistic", c=0.25))
     np.testing.assert_allclose(
-        fold_models(additive, problem).predict(problem.x), fold_models(plain, problem).predict(problem.x)
+        fold_models(additive, problem).predict_by_fold(problem.x),
+        fold_models(plain, problem).predict_by_fold(problem.x),
     )

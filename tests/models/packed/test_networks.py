@@ -166,7 +166,7 @@ def test_patience_keeps_the_best_epoch_of_the_mean_curve():
     twins = [twin_of(outcome.config, outcome.weights, fold, problem.shape) for fold in range(3)]
     by_fold = np.array([twin(torch.tensor(problem.x)).softmax(1).detach() for twin in twins])
     np.testing.assert_allclose(outcome.out_of_fold, by_fold[problem.fold, np.arange(90)], atol=1e-5)
-    np.testing.assert_allclose(fold_models(outcome, problem).predict(problem.x), by_fold.mean(0), atol=1e-5)
+    np.testing.assert_allclose(fold_models(outcome, problem).predict_by_fold(problem.x), by_fold, atol=1e-5)
 
 
 @pytest.mark.parametrize(("rows", "batch"), [(92, 30), (91, 1000), (20, 1)])
@@ -198,7 +198,7 @@ def test_sparsity_zeroes_input_weights():
 def test_threads_that_share_a_model_each_get_their_own_rows(cell):
     problem = toy_problem(400, width=20, steps=20)
     (result,) = train(problem, config("rnn", cell=cell, epochs=1))
-    predict = fold_models(result, problem).predict
+    predict = fold_models(result, problem).predict_by_fold
     batches = np.split(problem.x, 20) * 5
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_allclose(list(pool.map(predict, batches)), list(map(predict, batches)), atol=1e-6)

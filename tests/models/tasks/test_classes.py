@@ -8,7 +8,7 @@ from caretune.datasets.ranking import macro_auc
 from caretune.models.tasks.classes.calibration import choose_threshold, decide
 from caretune.models.tasks.classes.diagnostics import net_benefit
 from caretune.models.tasks.classes.scores import all_scores
-from caretune.models.tasks.results import Predictions
+from caretune.models.tasks.results import Predictions, Resamples
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -50,7 +50,8 @@ def test_the_threshold_has_the_best_f1_or_just_reaches_the_sensitivity(seed):
 def test_the_curves_and_the_calibration_slope_are_scikit_learns():
     y, p, _ = tied_predictions(0)
     held = Predictions(y, p, p.argmax(1))
-    found = task_of().diagnose(held, resamples=None)
+    found = task_of().diagnose(held, None, None, Resamples(np.empty((0, len(y)))))
+    scores = {name: values[0] for name, values in task_of().scorer(held)(np.ones((1, len(y)))).items()}
     curves = found.curves["1"]
     np.testing.assert_allclose(
         curves.roc, np.transpose(metrics.roc_curve(y, p[:, 1], drop_intermediate=False)[:2]), atol=1e-4
@@ -58,11 +59,16 @@ def test_the_curves_and_the_calibration_slope_are_scikit_learns():
     precision, recall, _ = metrics.precision_recall_curve(y, p[:, 1])
     np.testing.assert_allclose(curves.precision_recall, np.transpose([recall, precision])[-2::-1], atol=1e-4)
     logit = np.log(p[:, 1:] / p[:, :1])
-    assert curves.slope == pytest.approx(LogisticRegression(alpha=0, tol=1e-10).fit(logit, y).coef_[0, 0], rel=1e-4)
-    assert (1 / (1 + np.exp(-logit - curves.intercept))).mean() == pytest.approx(y.mean())
+    assert scores["calibration_slope"] == pytest.approx(
+        LogisticRegression(alpha=0, tol=1e-10).fit(logit, y).coef_[0, 0], rel=1e-4
+    )
+    assert (1 / (1 + np.exp(-logit - scores["calibration_intercept"]))).mean() == pytest.approx(y.mean())
+    assert scores["observed_expected"] == pytest.approx(y.mean() / p[:, 1].mean())
     assert found.confusion == metrics.confusion_matrix(y, held.answers).tolist()
     (_, false), (_, true) = metrics.confusion_matrix(y, p[:, 1] >= 0.3)
-    assert net_benefit(y == 1, p[:, 1], np.array([0.3])) == pytest.approx((true - false * 3 / 7) / len(y))
+    assert net_benefit(y == 1, p[:, 1], np.array([0.3]), np.ones((1, len(y))))[0] == pytest.approx(
+        (true - false * 3 / 7) / len(y)
+    )
 
 
 def test_a_class_that_is_absent_does_not_lower_the_macro_scores():

@@ -47,9 +47,9 @@ def scores_of(y, risk, weights=None, horizon=HORIZON):
 def test_scores_match_r(case):
     y, risk = outcome_and_risk(*COHORTS[case])
     ours = {name: values[0] for name, values in scores_of(y, risk).items()}
-    found = diagnose(Predictions(y, risk[:, None], risk), [HORIZON], Resamples(np.empty((0, len(y)))))
-    ours["calibration_error"] = found.calibration_error[0]
-    ours["net_benefit"] = net_benefit(y, risk, HORIZON, np.array([0.3]), np.ones((1, len(y))))[0, 0]
+    found = diagnose(Predictions(y, risk[:, None], risk), None, None, Resamples(np.empty((0, len(y)))), [HORIZON])
+    ours["calibration_error"] = found.curves.calibration_error[0]
+    ours["net_benefit"] = net_benefit(y, HORIZON, risk, np.array([0.3]), np.ones((1, len(y))))[0, 0]
     expected = {name: values[case] for name, values in FROM_R.items() if values[case] is not None}
     assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=1e-7)
     assert cumulative_incidence(y, np.array([HORIZON]))[0, 0] == pytest.approx(expected["observed_risk"])
@@ -94,7 +94,9 @@ def test_a_weight_is_a_repeated_row(case):
     for resample, times_drawn in enumerate(weights):
         repeated = scores_of(np.repeat(y, times_drawn, axis=0), np.repeat(risk, times_drawn))
         for name, values in repeated.items():
-            assert weighted[name][resample] == pytest.approx(values[0], abs=0.06 if "slope" in name else 1e-9), name
+            assert weighted[name][resample] == pytest.approx(values[0], abs=0.06 if "calibration" in name else 1e-9), (
+                name
+            )
 
 
 def test_follow_up_that_ends_at_the_horizon_for_everybody():

@@ -12,7 +12,7 @@ from support import caretune, patients
 from caretune.models.tasks.results import LineChart
 from caretune.tuning import load, runner
 from caretune.tuning.cli.terminal import print_run
-from caretune.tuning.reporting.charts import line_chart
+from caretune.tuning.reporting.charts import Studio
 from caretune.tuning.reporting.comparison import compare
 from caretune.tuning.reporting.page import write_report
 from caretune.tuning.reporting.run_files import RunFiles
@@ -28,7 +28,7 @@ def test_a_report_is_rebuilt_from_the_folder_alone(binary, tmp_path):
     assert binary.summary["verdict"] in page
     assert json.loads((copy / "run.json").read_text())["identity"]["data"] in page
     assert "known at the time of prediction" in page
-    figures = {path.stem: ElementTree.parse(path) for path in (copy / "figures").iterdir()}
+    figures = {path.stem: ElementTree.parse(path) for path in copy.glob("figures/*.svg")}
     assert set(figures) >= {
         "roc",
         "precision-recall",
@@ -74,21 +74,61 @@ def test_the_methods_say_what_was_done(binary, nested):
     assert "widened" not in methods(binary)
 
 
-def test_a_chart_puts_each_point_where_its_axes_say():
-    svg = line_chart(LineChart("Title", "x", "y", {"line": [[0, 0], [5, 0.25], [10, 1]]}))
-    (points,) = re.findall(r'points="(.*?)"', svg)
-    assert points.split() == ["0.0,220.0", "135.0,165.0", "270.0,0.0"]
+def test_a_chart_puts_each_point_where_its_axes_say_and_embeds_its_font(tmp_path):
+    chart = LineChart("Title", "x", "y", {"line": [[0, 0], [5, 0.25], [10, 1]]}, x_range=(0, 10), y_range=(0, 1))
+    with Studio() as studio:
+        svg = studio.draw({"one": chart}, tmp_path, as_pdf=["one"])["one"]
+    (path,) = re.findall(r'<path d="([^"]*)" clip-path', svg)
+    first, middle, last = np.array(re.findall(r"[\d.]+", path), float).reshape(3, 2)
+    np.testing.assert_allclose((middle - first) / (last - first), [0.5, 0.25], atol=1e-4)
+    assert b"/FontFile2" in (tmp_path / "one.pdf").read_bytes()
 
 
 def test_importance_finds_the_columns_that_matter(binary):
     importance = json.loads((binary.path / "details.json").read_text())["results"]["importance"]
     assert {row["column"] for row in importance[:2]} == {"age", "crp"}
+    intervals = {row["column"]: row["interval"] for row in importance}
+    assert intervals["age"][0] > 0
+    assert intervals["smoker"][0] < 0 < intervals["smoker"][1]
+
+
+def test_a_panels_gap_is_credited_to_the_panel_and_to_none_of_its_tests(run):
+    table = patients(600).drop(columns=["crp", "rare_test"])
+    random = np.random.default_rng(0)
+    ordered = random.random(600) < np.where(table.outcome == "yes", 0.85, 0.15)
+    table[["sodium", "urea"]] = np.where(ordered[:, None], random.normal(size=(600, 2)), np.nan)
+    result = run(table, models={"logistic": {"c": 1}}, not_leaks="all")
+    importance = json.loads((result.path / "details.json").read_text())["results"]["importance"]
+    rises = {row["column"]: row["rise"] for row in importance}
+    assert importance[0]["column"] == "The panel of 'sodium', 'urea'"
+    assert max(rises["sodium"], rises["urea"]) < importance[0]["rise"] / 10
+
+
+def test_table_1_has_the_cohorts_own_medians_and_counts(binary):
+    page = " ".join(re.sub("<.*?>", " ", (binary.path / "report.html").read_text()).split())
+    table = patients(500)
+    groups = [table, table[table.outcome == "no"], table[table.outcome == "yes"]]
+    ages = ("{1:.3g} ({0:.3g} to {2:.3g})".format(*each.age.quantile([0.25, 0.5, 0.75])) for each in groups)
+    assert f"age {' '.join(ages)}" in page
+    wards = (f"{(each.ward == 'C').sum()} ({(each.ward.dropna() == 'C').mean():.0%})" for each in groups)
+    assert f"ward: c {' '.join(wards)}" in page
+
+
+@pytest.mark.parametrize("name", ["binary", "multiclass", "nested", "competing", "skewed"])
+def test_clinical_results_come_first_and_every_link_and_sentence_is_whole(name, request):
+    page = (request.getfixturevalue(name).path / "report.html").read_text()
+    headings = re.findall(r"<h2.*?>(.*?)</h2>", page)
+    assert headings[:2] + headings[-3:] == ["Verdict", "The patients", "Methods", "TRIPOD+AI", "The search"]
+    assert all(f'id="{target}"' in page for target in re.findall(r'<a href="#(.*?)"', page))
+    text = re.sub(r"(?s)<svg.*?</svg>|<style.*?</style>|<.*?>", " ", page)
+    assert not re.findall(r"\w+[a-z]\.[A-Z]\w+|\bnan\b|\bNone\b", text)
 
 
 def test_shuffled_labels_are_no_better_than_chance(run):
-    table = patients(400)
-    result = run(table.assign(outcome=np.random.default_rng(0).permutation(table.outcome)), models=None, preset="quick")
-    assert "The model is no better than chance" in (result.path / "report.html").read_text().split("<table>")[0]
+    table = patients(1000)
+    models = {"logistic": {"c": 1}, "extra_trees": {"trees": 5}}
+    result = run(table.assign(outcome=np.random.default_rng(0).permutation(table.outcome)), models=models, blend=True)
+    assert "little or no better than chance" in (result.path / "report.html").read_text().split("<table>")[0]
 
 
 def test_an_unfinished_run_has_a_report(run, tmp_path, monkeypatch):
@@ -119,8 +159,9 @@ def test_runs_are_ranked_by_selection_score_and_only_on_the_same_folds(run, tmp_
     assert (tmp_path / "trials.csv").read_text() == "the clinic's own"
 
 
+@pytest.mark.drawn
 def test_a_tables_text_stays_text(run, tmp_path, capsys):
-    name = "<script>alert(1)</script>[bold]\x1b[31m{{7*7}}"
+    name = "<script>$^$年龄</script>[bold]\x1b[31m{{7*7}}"
     table = patients().rename(columns={"age": name})
     table = table.assign(
         outcome=table.outcome.map({"yes": "=1+1", "no": "<b>no"}),
@@ -133,7 +174,8 @@ def test_a_tables_text_stays_text(run, tmp_path, capsys):
     assert "<b>no" not in page
     assert "&lt;script&gt;" in page
     assert "{{7*7}}" in page
-    assert all(ElementTree.parse(path) for path in (result.path / "figures").iterdir())
+    assert all(ElementTree.parse(path) for path in result.path.glob("figures/*.svg"))
+    assert "&lt;script&gt;" in (result.path / "figures/importance.svg").read_text()
     print_run(result.path)
     assert "\x1b" not in capsys.readouterr().out
     assert set(pd.read_csv(result.path / "predictions.csv").outcome) == {"'=1+1", "<b>no"}

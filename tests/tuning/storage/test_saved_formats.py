@@ -31,7 +31,8 @@ def test_a_run_saved_in_format_1_opens_whole(tmp_path):
     """The folder is never regenerated: later releases must open it as it is."""
     saved = ROOT / "tests/saved/format-1"
     predicted = load(saved / "run").predict(saved / "new.csv")
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(saved / "predicted.csv"), check_dtype=False, atol=1e-5)
+    expected = pd.read_csv(saved / "predicted.csv")
+    pd.testing.assert_frame_equal(predicted[expected.columns], expected, check_dtype=False, atol=1e-5)
     assert (
         Run.open(saved / "run").summary["verdict"] in write_report(RunFiles.read(saved / "run"), tmp_path).read_text()
     )

@@ -131,7 +131,7 @@ PLANNED = {
 }
 
 
-RUN = {"metric", "blend", "sensitivity", "subgroups", "not_leaks", "lower_is_better", "code"}
+RUN = {"metric", "blend", "sensitivity", "threshold", "subgroups", "not_leaks", "lower_is_better", "code"}
 
 
 def test_no_key_is_left_untested():
