@@ -19,6 +19,7 @@ from ..trials import Weights
 from .base import PredictByFold
 
 LEAF = -1  # The child of a node that has none.
+NOT_A_CATEGORY = -1
 FIELD_TYPES = {"left": np.int32, "right": np.int32, "feature": np.int32, "threshold": np.float64, "value": np.float32}
 
 Walk = Callable[[Array], Array]
@@ -73,7 +74,7 @@ def _compiled_walk(tree: Tree, width: int) -> Walk:
     nodes["right_child"] = tree.right
     nodes["feature"] = tree.feature
     nodes["threshold"] = tree.threshold
-    compiled = _tree.Tree(width, np.ones(1, np.intp), 1)
+    compiled = _tree.Tree(width, np.ones(1, np.intp), 1, np.full(width, NOT_A_CATEGORY, np.intp))
     values = np.zeros((len(nodes), 1, 1))
     compiled.__setstate__({"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values})
     walk: Walk = compiled.apply

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import config, fold_models, toy_problem, train
 
-from caretune.models.families import FAMILIES
+from caretune.models.families import FAMILIES, trees
 from caretune.models.families.extra_trees import MOST_LEAVES
 from caretune.models.trials import Training
 
@@ -35,3 +35,8 @@ def test_a_damaged_tree_is_refused(name, value):
     outcome.weights[name][0] = value
     with pytest.raises(ValueError, match="outside itself"):
         fold_models(outcome, problem)
+
+
+def test_the_installed_scikit_learn_walks_the_trees():
+    """The plain walk gives the same answers, and takes four times as long."""
+    assert trees._compiled_walk_works()
