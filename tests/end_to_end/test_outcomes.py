@@ -25,7 +25,7 @@ def Net(features, outputs):
 def predicts_as_it_was_scored(result, table, columns):
     held = pd.read_csv(result.path / "predictions.csv")
     predicted = load(result.path, trust_code=True).predict(table.drop(columns=["outcome", "days"], errors="ignore"))
-    assert list(predicted) == [*columns, "lower", "upper", "too_empty", "imputed", "out_of_range"]
+    assert list(predicted) == list(dict.fromkeys([*columns, "lower", "upper", "too_empty", "imputed", "out_of_range"]))
     np.testing.assert_allclose(predicted[columns].iloc[held.row - 1], held[columns], rtol=1e-5, atol=1e-6)
     return held
 
