@@ -19,8 +19,7 @@ from ..datasets.arrays import Array, distinct_rows
 from ..datasets.errors import InputError
 from ..datasets.files.locate import existing
 from ..datasets.files.source import Data, check_data
-from ..datasets.preprocessing.drift import Drift
-from ..datasets.preprocessing.encoding import missing_share
+from ..datasets.preprocessing.drift import Cells, Drift
 from ..datasets.wording import counted
 from ..models.forecast import Forecast
 from ..models.shapley import Explainer
@@ -59,17 +58,17 @@ class FilePredictions:
         self.drift = Drift(model.encoder)
         self.flagged: Counter[str] = Counter()
 
-    def _flags(self, frame: pd.DataFrame, values: Array) -> dict[str, Array]:
+    def _flags(self, frame: pd.DataFrame, cells: Cells) -> dict[str, Array]:
         model = self.model
         encoder = model.encoder
-        flags = {"too_empty": missing_share(frame, encoder.names) > model.trusted_share}
+        flags = {"too_empty": cells.empty.mean(0) > model.trusted_share}
         if model.reader.rules:
             columns = {column.name: column for column in self.table.columns}
             flags["ineligible"] = ~np.all([rule.holds(frame, columns) for rule in model.reader.rules], axis=0)
-        beyond = np.stack([each.out_of_range(frame[each.name], own) for each, own in zip(encoder.features, values)])
+        beyond = cells.out_of_range
         self.flagged.update({name: int(rows.sum()) for name, rows in (flags | {"out_of_range": beyond.any(0)}).items()})
         return flags | {
-            "imputed": _named(encoder.gaps(values), encoder.names),
+            "imputed": _named(encoder.gaps(cells.values), encoder.names),
             "out_of_range": _named(beyond, encoder.names),
         }
 
@@ -79,10 +78,10 @@ class FilePredictions:
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         for frame in self.table.frames():
-            values = self.model.encoder.values(frame)
-            columns = self._columns(self.forecaster.forecast(values, threads=THREADS), values)
-            self.drift.add(frame)
-            yield pd.DataFrame(self.table.identifiers_as_written(frame) | columns | self._flags(frame, values))
+            cells = Cells.of(self.model.encoder, frame)
+            columns = self._columns(self.forecaster.forecast(cells.values, threads=THREADS), cells.values)
+            self.drift.add(cells)
+            yield pd.DataFrame(self.table.identifiers_as_written(frame) | columns | self._flags(frame, cells))
 
     def notes(self) -> list[str]:
         """What the user should know of the file, once all of it has been predicted."""

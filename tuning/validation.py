@@ -210,7 +210,7 @@ class _Validator:
             warnings=[
                 *self.task.warnings(scores, y),
                 *on_the_unit(model.outcome, model.development.usual_measure, self.rows.target),
-                *Drift(model.encoder).add(self.rows.frame).notes(),
+                *Drift.of(model.encoder, self.rows.frame).notes(),
             ],
             recalibration=recalibration,
             **self.task.summary_keys(model.fitted.calibration),

@@ -65,18 +65,12 @@ class Feature:
         if self.levels is None:
             numbers: Array = cells.to_numpy(np.float32)
             return numbers if self.tick is None else np.where(numbers == np.float32(self.tick), numbers, np.nan)
-        positions = pd.Index(self.levels).get_indexer(_in_our_words(cells.cat.categories, self.levels))
+        answers = _in_our_words(cells.array.categories.tolist(), self.levels)
+        position_of = dict(zip(self.levels, range(len(self.levels))))
         # An empty cell has the code -1, and so reads the NaN that is put last.
-        by_code = np.append(np.where(positions < 0, np.nan, positions), np.nan).astype(np.float32)
-        values: Array = by_code[cells.cat.codes]
+        by_code = np.array([*(position_of.get(answer, np.nan) for answer in answers), np.nan], np.float32)
+        values: Array = by_code[cells.array.codes]
         return values
-
-    def out_of_range(self, cells: pd.Series, values: Array) -> Array:
-        """Which cells are numbers beyond the limits, or answers that development never had."""
-        if self.limits is None:
-            is_new: Array = np.isnan(values) & cells.notna().to_numpy()
-            return is_new
-        return (values < self.limits[0]) | (values > self.limits[1])
 
 
 def _limits(values: Array, usual: tuple[float, float]) -> tuple[float, float]:

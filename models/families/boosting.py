@@ -20,7 +20,7 @@ from .base import Ladder, PredictByFold
 from .by_fold import FoldByFoldFamily
 from .hyperparameters import Axes, count, fraction, non_negative, optional_count, positive
 from .logistic import logit_count, probabilities_of
-from .trees import LEAF, Tree, Walk, join_trees, predictor_of
+from .trees import LEAF, Tree, join_trees, predictor_of
 
 LOSSES = {"classifier": "log_loss", "regressor": "squared_error", "rate": "poisson"}
 BINS = 63  # A quarter of scikit-learn's default, as the bins are most of a small table's cost.
@@ -147,12 +147,12 @@ class Boosting(FoldByFoldFamily):
         return join_trees(trees) | {"baseline": baseline}
 
     def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
-        def summed_steps(position: int, trees: list[Walk], rows: Array) -> Array:
-            raw = np.repeat(weights["baseline"][position, :, None], len(rows), axis=1)  # (outputs, rows)
-            for index, leaf_values in enumerate(trees):
-                raw[index % len(raw)] += leaf_values(rows)
-            if task.estimator_kind == "classifier":
-                return probabilities_of(raw.T)
-            return np.exp(raw.T) if task.estimator_kind == "rate" else raw.T
+        baseline = weights["baseline"]
 
-        return predictor_of(weights, shape, task, summed_steps)
+        def estimates_from(steps: Array) -> Array:
+            raw = baseline[:, None] + steps
+            if task.estimator_kind == "classifier":
+                return probabilities_of(raw)
+            return np.exp(raw) if task.estimator_kind == "rate" else raw
+
+        return predictor_of(weights, shape, task, estimates_from, trees_a_round=baseline.shape[1])

@@ -6,9 +6,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ...datasets.arrays import Array
 from ..problem import Shape
 from ..tasks import TASKS
 from ..tasks.base import Task
@@ -16,7 +13,7 @@ from ..trials import Config, Training, Weights
 from .base import Ladder, PredictByFold
 from .by_fold import FoldByFoldFamily
 from .hyperparameters import Axes, count, fraction
-from .trees import Tree, Walk, join_trees, predictor_of
+from .trees import Tree, join_trees, predictor_of
 
 # These two cap the cost of a tree, and its size in a saved model.
 MOST_ROWS = 10_000
@@ -91,10 +88,5 @@ class ExtraTrees(FoldByFoldFamily):
         )
 
     def predictor(self, config: Config, weights: Weights, shape: Shape, task: Task) -> PredictByFold:
-        def mean_of_leaves(position: int, trees: list[Walk], rows: Array) -> Array:
-            total = np.zeros((len(rows), weights["value"].shape[1]))
-            for leaf_values in trees:
-                total += leaf_values(rows)
-            return total / len(trees)
-
-        return predictor_of(weights, shape, task, mean_of_leaves)
+        trees_each = len(weights["sizes"]) // (shape.folds * task.estimators_a_fold)
+        return predictor_of(weights, shape, task, lambda sums: sums / trees_each)

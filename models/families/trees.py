@@ -20,10 +20,11 @@ from .base import PredictByFold
 
 LEAF = -1  # The child of a node that has none.
 NOT_A_CATEGORY = -1
+FEW_ROWS = 64  # Up to so many, calling each tree in turn would cost more than walking them all together.
 FIELD_TYPES = {"left": np.int32, "right": np.int32, "feature": np.int32, "threshold": np.float64, "value": np.float32}
 
 Walk = Callable[[Array], Array]
-"""Rows (rows, width) of float32 -> the node at which each ends, or that node's value."""
+"""Rows (rows, width) of float32 -> the node at which each ends."""
 
 
 class Tree(NamedTuple):
@@ -44,25 +45,30 @@ def join_trees(trees: Sequence[Tree]) -> Weights:
     return weights
 
 
-def _check(tree: Tree, width: int) -> None:
+def _check(trees: Tree, sizes: Array, width: int) -> None:
     """The compiled walk checks no bounds, and the plain one would never leave a loop."""
-    parents = np.flatnonzero(tree.left != LEAF)
-    children = np.stack([tree.left[parents], tree.right[parents]])
-    features = tree.feature[parents]
-    sound = (parents < children) & (children < len(tree.left)) & (features >= 0) & (features < width)
-    if not len(tree.left) or not sound.all():
+    if sizes.min() < 1 or any(len(field) != sizes.sum() for field in trees):
+        raise ValueError("the saved trees do not have the nodes that they count")
+    parents = np.flatnonzero(trees.left != LEAF)
+    tree_of_parent = np.repeat(np.arange(len(sizes)), sizes)[parents]
+    places = parents - (np.cumsum(sizes) - sizes)[tree_of_parent]
+    children = np.stack([trees.left[parents], trees.right[parents]])
+    features = trees.feature[parents]
+    if not ((places < children) & (children < sizes[tree_of_parent]) & (features >= 0) & (features < width)).all():
         raise ValueError("a saved tree points outside itself")
 
 
-def _plain_walk(tree: Tree, x: Array) -> Array:
-    """Move every row down a level at a time, with numpy alone."""
-    nodes = np.zeros(len(x), np.intp)
-    moving = np.arange(len(x))
-    while len(moving := moving[tree.left[nodes[moving]] != LEAF]):
+def _plain_walk(trees: Tree, roots: Array, x: Array) -> Array:
+    """Move every row down all the joined trees together, a level at a time. It gives the leaves (trees, rows)."""
+    root = np.repeat(roots, len(x))
+    row = np.tile(np.arange(len(x)), len(roots))
+    nodes = root.copy()
+    moving = np.arange(len(nodes))
+    while len(moving := moving[trees.left[nodes[moving]] != LEAF]):
         at = nodes[moving]
-        goes_left = x[moving, tree.feature[at]] <= tree.threshold[at]
-        nodes[moving] = np.where(goes_left, tree.left[at], tree.right[at])
-    return nodes
+        goes_left = x[row[moving], trees.feature[at]] <= trees.threshold[at]
+        nodes[moving] = root[moving] + np.where(goes_left, trees.left[at], trees.right[at])
+    return nodes.reshape(len(roots), len(x))
 
 
 def _compiled_walk(tree: Tree, width: int) -> Walk:
@@ -93,35 +99,60 @@ def _compiled_walk_works() -> bool:
     )
     x = np.array([[0, 0.5], [-1, 0.6], [-0.9, 0.6]], np.float32)  # One row for each leaf, two of them on a threshold.
     try:
-        return np.array_equal(_compiled_walk(tree, 2)(x), _plain_walk(tree, x))
+        return np.array_equal(_compiled_walk(tree, 2)(x), _plain_walk(tree, np.zeros(1, np.intp), x)[0])
     except Exception:
         return False
 
 
-def _leaf_values(tree: Tree, width: int) -> Walk:
-    _check(tree, width)
-    walk = _compiled_walk(tree, width) if _compiled_walk_works() else functools.partial(_plain_walk, tree)
-    return lambda x: tree.value.take(walk(x), axis=0)
+class _Forest:
+    """Saved trees, in equal groups whose leaves' values are added up."""
+
+    def __init__(self, weights: Weights, width: int, group_of_tree: Array) -> None:
+        self.trees = Tree(*(weights[name] for name in Tree._fields))
+        _check(self.trees, weights["sizes"], width)
+        self.ends = np.cumsum(weights["sizes"])
+        self.roots = self.ends - weights["sizes"]
+        self.values = self.trees.value.reshape(len(self.trees.value), -1)
+        self.width = width
+        self.groups = np.argsort(group_of_tree, kind="stable").reshape(group_of_tree.max() + 1, -1)
+
+    @functools.cached_property
+    def _walks(self) -> list[Walk]:
+        spans = (slice(start, end) for start, end in zip(self.roots.tolist(), self.ends.tolist()))
+        return [_compiled_walk(Tree(*(field[span] for field in self.trees)), self.width) for span in spans]
+
+    def _together(self, x: Array) -> Array:
+        sums: Array = self.values[_plain_walk(self.trees, self.roots, x)[self.groups]].sum(1, dtype=float)
+        return sums
+
+    def sums(self, x: Array) -> Array:
+        """(groups, rows, any)"""
+        if len(x) <= FEW_ROWS or not _compiled_walk_works():
+            return np.concatenate([self._together(part) for part in np.array_split(x, 1 + len(x) // FEW_ROWS)], axis=1)
+        sums = np.zeros((len(self.groups), len(x), self.values.shape[1]))
+        for own, trees in zip(sums, self.groups.tolist()):
+            for tree in trees:
+                own += self.values[self.roots[tree] :].take(self._walks[tree](x), axis=0)
+        return sums
 
 
 def predictor_of(
-    weights: Weights, shape: Shape, task: Task, estimate: Callable[[int, list[Walk], Array], Array]
+    weights: Weights, shape: Shape, task: Task, estimates_from: Callable[[Array], Array], trees_a_round: int = 1
 ) -> PredictByFold:
-    """`estimate` gives one estimator's answers (rows, any), from its position among all, its trees and some rows.
+    """`estimates_from` turns each estimator's summed leaves (estimators, rows, any) into its answers.
 
-    Each of the trees is a function that gives the value of each row's leaf.
+    If an estimator grows several trees in each round, each of them adds to its own column.
     """
     width = task.estimator_rows(np.empty((0, shape.width), np.float32)).shape[1]
-    ends = np.cumsum(weights["sizes"])[:-1]
-    fields = [np.split(weights[name], ends) for name in Tree._fields]
-    trees = [_leaf_values(Tree(*arrays), width) for arrays in zip(*fields)]
     estimators = shape.folds * task.estimators_a_fold
-    each = len(trees) // estimators
+    positions = np.arange(len(weights["sizes"]))
+    estimator_of_tree = positions * estimators // len(positions)
+    forest = _Forest(weights, width, estimator_of_tree * trees_a_round + positions % trees_a_round)
 
     def predict(x: Array) -> Array:
-        rows = task.estimator_rows(x)
-        estimates = [estimate(index, trees[index * each : (index + 1) * each], rows) for index in range(estimators)]
-        firsts = range(0, estimators, task.estimators_a_fold)
-        return np.stack([task.from_estimates(estimates[first : first + task.estimators_a_fold]) for first in firsts])
+        sums = forest.sums(task.estimator_rows(x))
+        by_estimator = np.concatenate([sums[column::trees_a_round] for column in range(trees_a_round)], axis=2)
+        by_fold = np.split(estimates_from(by_estimator), shape.folds)
+        return np.stack([task.from_estimates(list(own)) for own in by_fold])
 
     return predict

@@ -102,7 +102,7 @@ def evaluate(
     warnings += task.warnings(scores, held.predictions.y)
     warnings += task.development_warnings(shipped.data.problem.y, len(encoder.names))
     if validation == "external":
-        warnings += [f"In the test file: {note}" for note in Drift(encoder).add(shipped.data.held_out.frame).notes()]
+        warnings += [f"In the test file: {note}" for note in Drift.of(encoder, shipped.data.held_out.frame).notes()]
     summary = Summary(
         complete=end.complete,
         outcome=task.name,

@@ -23,7 +23,7 @@ def test_any_new_value_encodes_to_a_finite_number(style):
         frame.assign(age=[1e29, -1e29, np.inf] * 100, ward=["new", "A", None] * 100, crp=np.nan)
     ).table.frame
     assert np.abs(encoder.encode(odd)).max() <= (10 if style == "robust" else 1e4)
-    assert +Drift(encoder).add(odd).unknown == {"ward": 100}
+    assert "'ward': 100 cells with a value not seen" in " ".join(Drift.of(encoder, odd).notes())
     assert ("tick" in encoder.names) == (style == "robust")
 
 
@@ -31,14 +31,14 @@ def test_a_tick_box_reads_0_as_not_ticked():
     encoder = Encoder.fit(pd.DataFrame({"diabetes": [1, np.nan] * 10}), ["diabetes"], "robust")
     later = pd.DataFrame({"diabetes": [np.nan, 0, 1]})
     assert encoder.encode(later).ravel().tolist() == [1, 1, -1]
-    assert Drift(encoder).add(later).unknown["diabetes"] == 1
+    assert "'diabetes': 1 cell with a value not seen" in " ".join(Drift.of(encoder, later).notes())
 
 
 def test_a_later_file_in_another_unit_or_without_a_column_is_named():
     table = cohort_of(patients(400)).table.frame
     encoder = Encoder.fit(table[:300], ["age", "crp"], "robust")
-    assert not list(Drift(encoder).add(table[300:]).notes())
-    empty, unit = Drift(encoder).add(table[300:].assign(age=np.nan, crp=table.crp * 88)).notes()
+    assert not list(Drift.of(encoder, table[300:]).notes())
+    empty, unit = Drift.of(encoder, table[300:].assign(age=np.nan, crp=table.crp * 88)).notes()
     assert "'age' is empty throughout" in empty
     assert "'crp'" in unit
     assert "Check its unit" in unit
