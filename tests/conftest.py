@@ -17,6 +17,9 @@ def ray_session():
 
 
 class Undrawn(AbstractContextManager):
+    def __init__(self, cores):
+        pass
+
     def __exit__(self, *exception):
         pass
 

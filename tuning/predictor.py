@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 Patients = Data | Mapping[str, Any]
 """A table, its path, one patient's values by column, or a list of values for each column."""
-THREADS = os.cpu_count() or 1
+THREADS = os.process_cpu_count() or 1
 FLAG_MEANINGS = {
     "too_empty": "emptier than the model can be trusted on",
     "ineligible": "outside the study's `include:`",

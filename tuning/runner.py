@@ -6,6 +6,7 @@ import importlib
 import math
 import os
 import shlex
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,7 @@ from ..datasets.files.source import Data, check_data
 from ..datasets.new_data import Reader
 from ..datasets.wording import counted
 from .cluster.private_api import in_a_jobs_upload
+from .cluster.process_state import restoring_the_process
 from .cluster.remote import JOB_HOME
 from .cluster.resources import check_trials_per_gpu, find_workers
 from .cluster.session import Session
@@ -68,6 +70,7 @@ from .study.study import make_study
 FINISHING_SECONDS = 3
 FINISHING_SECONDS_A_SPLIT = 0.6
 FINISHING_SECONDS_A_PREDICTION = 4e-5
+_ONE_AT_A_TIME = threading.RLock()  # A process can have only one Ray, so a second call waits for its turn.
 # The model keeps these of its study.
 KEYS_FOR_VALIDATION = {
     *("target", "duration", "time", "outcome_event", "unlabelled", "missing", "kinds"),
@@ -85,6 +88,7 @@ class RunOptions:
     trials_per_gpu: int | None = None
     quiet: bool = False
     reuse: str | os.PathLike[str] | None = None
+    cpus: int | None = None
     begun: float = field(default_factory=time.time)
     """When the time limit started."""
 
@@ -103,6 +107,7 @@ def tune(
     trials_per_gpu: int | None = None,
     quiet: bool = False,
     reuse: str | os.PathLike[str] | None = None,
+    cpus: int | None = None,
     **settings: Any,
 ) -> Run:
     """Search, ship a model and report on it. `data` is a data frame, a table's path or a study file.
@@ -110,7 +115,8 @@ def tune(
     Other keywords are the keys of a study, and `test` may be a data frame too. Repeating a call resumes it.
     A mistake raises `InputError`, and a run that fails `RunError`.
     """
-    return run_study(data, settings, RunOptions(out, time_limit, address, trials_per_gpu, quiet, reuse))
+    with _ONE_AT_A_TIME, restoring_the_process():
+        return run_study(data, settings, RunOptions(out, time_limit, address, trials_per_gpu, quiet, reuse, cpus))
 
 
 def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
@@ -120,7 +126,7 @@ def run_study(data: Data, settings: dict[str, Any], options: RunOptions) -> Run:
     study = make_study(data, settings if frame is None else settings | {"data": None})
     if test is not None:
         study = study.changed(test="(a data frame)")  # Or the saved study could run as one that had no test.
-    with Session(options.address) as session, closing(Progress(quiet=options.quiet)) as progress:
+    with Session(options.address, options.cpus) as session, closing(Progress(quiet=options.quiet)) as progress:
         study, dataset = load_study(study, frame, test, session.distribute)
         plan = plan_for(study, dataset)
         searcher = searcher_for(plan)
@@ -176,7 +182,7 @@ class _Runner:
             self.progress.close()
             self.session.close()
             # Small products gain nothing from threads, and would round differently.
-            with Studio() as studio, threadpool_limits(1):
+            with Studio(self.session.cores) as studio, threadpool_limits(1):
                 self._finish(splits, ledger, end, details, studio)
             if end.complete:
                 ledger.compact()
@@ -264,7 +270,7 @@ class _Runner:
         self, splits: Sequence[SplitData], ledger: Ledger, end: SearchEnd, details: Details, studio: Studio
     ) -> None:
         folder = self.folder
-        models = fit_split_models(self.plan, splits, ledger)
+        models = fit_split_models(self.plan, splits, ledger, self.session.cores)
         findings = evaluate(self.plan, models, ledger, end, details, self.dataset.validation)
         # The summary is what marks the other files as belonging together, so it goes first and comes back last.
         (folder / SUMMARY).unlink(missing_ok=True)

@@ -124,7 +124,7 @@ class _Validator:
         self.rows = read_labelled(table, model.outcome.relabelled(settings), settings, where=f"In {table.source.name}")
         check_it_can_score(self.rows, table.source.name)
         values = model.encoder.values(self.rows.frame)
-        self.blended = model.forecaster.inputs(values).blended(model.fitted, threads=os.cpu_count() or 1)
+        self.blended = model.forecaster.inputs(values).blended(model.fitted, threads=os.process_cpu_count() or 1)
         p = self.blended.calibrated_by(model.fitted)
         predictions = Predictions(self.rows.target.values, p, model.fitted.calibration.decide(p))
         self.held = HeldOut(self.task, predictions, self.rows.patients)

@@ -37,6 +37,7 @@ def test_ray_up_submit_and_lose_a_worker():
     assert seen["sent"] == ["cohort.xlsx", "net.py", "study.yaml"]
     assert seen["sent_bytes"] > 100 * 2**20
     assert seen["jobs"] == 1
+    assert (seen["left_in_logs"], seen["logs_of_runs"]) == ([], 1)
     assert seen["predicted"] == 300
     assert seen["plain_job"] == seen["joined"]
     assert "complete" in seen["joined"]

@@ -154,6 +154,9 @@ def run(
         str | None, typer.Option(metavar="RAY_ADDRESS", help="Join a cluster: auto or HOST:PORT.")
     ] = None,
     trials_per_gpu: Sharing = None,
+    cpus: Annotated[
+        int | None, typer.Option(metavar="N", help="Use at most so many cores; by default, all that it is allowed.")
+    ] = None,
 ) -> None:
     """Search, ship a model and report on it. Repeating a run resumes it."""
     settings = _settings(
@@ -173,10 +176,17 @@ def run(
         from .asking import with_answers
         from .dry_run import print_dry_run
 
-        with_answers(lambda answered: print_dry_run(make_study(data, answered)), settings)
+        with_answers(lambda answered: print_dry_run(make_study(data, answered), cpus), settings)
     else:
         _tune(
-            data, settings, out=out, time_limit=time_limit, address=address, trials_per_gpu=trials_per_gpu, reuse=reuse
+            data,
+            settings,
+            out=out,
+            time_limit=time_limit,
+            address=address,
+            trials_per_gpu=trials_per_gpu,
+            reuse=reuse,
+            cpus=cpus,
         )
 
 

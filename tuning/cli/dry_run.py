@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 
 from ...datasets.cohort.splits import SHIPPED
@@ -38,8 +37,8 @@ def _round_seconds(packs: list[Pack], splits: int, cores: int) -> float:
     return SECONDS_TO_START_A_RUNG + max(splits * sum(seconds) / cores, *seconds)
 
 
-def print_dry_run(study: Study) -> None:
-    with Session() as session:
+def print_dry_run(study: Study, cpus: int | None = None) -> None:
+    with Session(cpus=cpus) as session:
         study, dataset = load_study(study, distribute=session.distribute)
     dataset.require_answers()
     plan = plan_for(study, dataset)
@@ -53,7 +52,7 @@ def print_dry_run(study: Study) -> None:
     print(f"Columns kept: {len(kept)} of {len(dataset.cohort.table.columns) - 1}: {listed(kept, 200)}.\n")
     print_table(["Phase", "Rung", "Family", "Configurations", "Packs", "Epochs", "Core seconds"], _schedule(rounds))
 
-    cores = os.cpu_count() or 1
+    cores = session.cores
     seconds = START_SECONDS + sum(_round_seconds(packs, plan.splits, cores) for packs in rounds.values())
     configs = len({config.id for each in forecast for config in each.configs})
     packs = sum(len(packs) for packs in rounds.values())

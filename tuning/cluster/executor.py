@@ -14,10 +14,11 @@ from ray.tune.schedulers import FIFOScheduler
 
 from ...models.problem import Problem
 from ..search.jobs import Batch, Workers
+from .process_state import environment
 from .resources import find_workers
 from .rounds import Rounds
 from .seats import Seats
-from .session import Session, environment
+from .session import Session
 from .worker import REPORT, JobTrial
 
 SILENT_SECONDS = 30  # After so long without any worker, the run says what it is waiting for.

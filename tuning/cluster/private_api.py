@@ -20,6 +20,7 @@ from ..errors import RunError
 PRIVATE_NAMES = {
     "ray._private.ray_constants": ["ENABLE_RAY_CLUSTER"],
     "ray._private.utils": ["get_dashboard_dependency_error"],
+    "ray._raylet": ["AuthenticationTokenLoader.reset_cache"],
     "ray._private.node": [
         "Node.start_api_server",
         "Node.start_monitor",
@@ -72,7 +73,7 @@ def _start_nothing(node: Any, **_: Any) -> None:
     node._webui_url = ""
 
 
-def _init(scratch: Path) -> None:
+def _init(scratch: Path, cpus: int) -> None:
     """Start no dashboard, which is the process that asks cloud metadata addresses where it is.
 
     The autoscaler's monitor, the log's monitor and the exporters of metrics have nothing to do here either.
@@ -84,7 +85,7 @@ def _init(scratch: Path) -> None:
         for process in ("start_api_server", "start_monitor", "start_log_monitor"):
             patches.enter_context(_replaced(node.Node, process, _start_nothing))
         patches.enter_context(_replaced(utils, "get_dashboard_dependency_error", ImportError))
-        ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(scratch))
+        ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False, _temp_dir=str(scratch))
 
 
 def _shutdown() -> None:
@@ -102,18 +103,23 @@ def _shutdown() -> None:
 
 
 @contextmanager
-def private_ray(scratch: Path) -> Iterator[None]:
+def private_ray(scratch: Path, cpus: int) -> Iterator[None]:
     """A Ray that listens on loopback only, contacts nothing, and keeps its files in `scratch`."""
     check_private_names()
     from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader
 
+    # Ray keeps the first token that it sees. Ours and that of the user's own Ray would then shut each other out.
+    forget_the_token = AuthenticationTokenLoader.instance().reset_cache
     # Ray reads its loopback switch when it is imported, which in a notebook may have been long ago.
     with _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False):
         try:
-            _init(scratch)
+            forget_the_token()
+            _init(scratch, cpus)
             yield
         finally:
             _shutdown()
+            forget_the_token()
 
 
 def in_ray_job() -> bool:

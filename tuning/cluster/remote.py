@@ -1,19 +1,34 @@
-"""The head's half of `caretune submit`: `receive NAME OFFSET`, `run NAME [FLAG]...` and `send NAME`."""
+"""The head's half of `caretune submit`: each of its functions is a job."""
 
 from __future__ import annotations
 
 import base64
+import hashlib
 import io
 import os
 import shutil
 import sys
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 JOB_HOME = "~/caretune"  # A job's working folder is deleted after it, so runs live here on the head.
 ARCHIVE_MARK = "caretune-archive:"
+CONTENTS_MARK = "caretune-contents:"
 LINE_BYTES = 3 * 2**14  # A multiple of 3, so that base64 needs no padding.
+
+
+def fingerprint(*tables: str) -> None:
+    """Print a hash of what these addresses hold now. The head may be the only machine that can read them."""
+    from ...datasets.errors import InputError
+    from ...datasets.files.locate import list_files
+
+    digest = hashlib.sha256()
+    with suppress(InputError, OSError):  # The run itself will say what is wrong with such a table.
+        for chunk in (chunk for table in tables for file in list_files(table) for chunk in file.chunks()):
+            digest.update(chunk)
+    print(CONTENTS_MARK + digest.hexdigest())
 
 
 def receive(name: str, offset: str) -> None:
@@ -47,6 +62,15 @@ def send(name: str) -> None:
         print(ARCHIVE_MARK + base64.b64encode(piece).decode())
 
 
+def erase(name: str) -> None:
+    """Delete the logs that `send` left, which hold patients' predictions. Ray keeps a deleted job's log."""
+    logs = Path("/proc/self/fd/1").readlink().parent  # This job's own log lies among them.
+    for log in logs.glob(f"job-driver-caretune-{name}-send-*"):
+        log.unlink()
+
+
 if __name__ == "__main__":
-    commands: dict[str, Callable[..., None]] = {"receive": receive, "run": run, "send": send}
+    commands: dict[str, Callable[..., None]] = {
+        each.__name__: each for each in (fingerprint, receive, run, send, erase)
+    }
     commands[sys.argv[1]](*sys.argv[2:])

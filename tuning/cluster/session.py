@@ -15,42 +15,37 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 
 from ...datasets.errors import InputError
 from ...datasets.files.blocks import Blocks
 from . import janitor, private_api
+from .process_state import environment
 
+NOISY_LIBRARIES = ("ray", "urllib3")
 _TOKEN = secrets.token_hex(32)  # It keeps this machine's other users out, and Ray from writing a token in HOME.
 
 
 @contextmanager
-def environment(**values: str) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
 def _quietly() -> Iterator[None]:
-    """Ray's libraries set their own log levels as they load, so only disabling logging silences them."""
-    disabled_before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
+    """Ray's libraries set their own log levels as they load. So their records are put below every level instead."""
+    make_record = logging.getLogRecordFactory()
+
+    def make_quiet_record(*given: Any, **named: Any) -> logging.LogRecord:
+        record = make_record(*given, **named)
+        if str(record.name).partition(".")[0] in NOISY_LIBRARIES:
+            record.levelno = logging.NOTSET - 1
+        return record
+
+    logging.setLogRecordFactory(make_quiet_record)
     try:
         with environment(**private_api.QUIET_ENVIRONMENT), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"(ray|urllib3)(\.|$)")
+            warnings.filterwarnings("ignore", module=rf"({'|'.join(NOISY_LIBRARIES)})(\.|$)")
             yield
     finally:
-        logging.disable(disabled_before)
+        logging.setLogRecordFactory(make_record)
 
 
 @contextmanager
@@ -100,13 +95,18 @@ def _in_background[T](work: Callable[[], T]) -> Future[T]:
 class Session:
     """With no address, outside a Ray job, and with Ray not yet started, Ray is private to this session."""
 
-    def __init__(self, address: str | None = None) -> None:
+    def __init__(self, address: str | None = None, cpus: int | None = None) -> None:
         if address and "://" in address:
             raise InputError(
                 f"--address {address}: a run joins a cluster from one of its nodes, by `auto` or HOST:PORT. "
                 "From elsewhere, use `caretune submit`."
             )
         self.address = address or ("auto" if private_api.in_ray_job() else None)
+        if cpus is not None and not (isinstance(cpus, int) and cpus > 0):
+            raise InputError(f"--cpus is a whole number above 0, not {cpus}.")
+        if cpus is not None and self.address:
+            raise InputError("--cpus limits a run on this machine. A cluster's nodes say how many cores they give.")
+        self.stated_cpus = cpus
         self.is_private = False
         self._prepared = False
         self._undo = ExitStack()
@@ -116,6 +116,14 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def cores(self) -> int:
+        """Those that this machine gives the run. They are fewer than it has under Slurm, `taskset` or a container."""
+        from joblib import cpu_count
+
+        allowed: int = cpu_count()
+        return min(self.stated_cpus or allowed, allowed)
 
     def close(self) -> None:
         self._undo.close()
@@ -131,6 +139,8 @@ class Session:
         import ray
 
         if ray.is_initialized():
+            if self.stated_cpus and not self.is_private:
+                raise InputError("`cpus` cannot limit a Ray that you have started. Give `ray.init` its `num_cpus`.")
             return
         with _keeping_our_sigterm_handler():
             if self.address is None:
@@ -151,7 +161,7 @@ class Session:
         # Ray's processes inherit these. SPT_NOENV keeps a process's title from overwriting the janitor's mark.
         inherited = {janitor.MARK: str(self.scratch), "SPT_NOENV": "1", "OMP_NUM_THREADS": "1"}
         with environment(**inherited):
-            self._undo.enter_context(private_api.private_ray(self.scratch))
+            self._undo.enter_context(private_api.private_ray(self.scratch, self.cores))
 
     def _join(self) -> None:
         import ray

@@ -11,12 +11,15 @@ import hashlib
 import io
 import json
 import logging
+import os
 import shlex
 import shutil
 import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -28,16 +31,18 @@ from ...datasets.wording import printable
 from ...models.own_code import is_reference
 from ..errors import RunError
 from ..storage.folder import RUNS, Run, RunRecord, check_usable, claimed, folder_name
+from ..storage.records import Summary
 from ..study.loading import load_study, open_source
 from ..study.own_code.reading import OwnCode
 from ..study.own_code.references import LOSS, METRIC
 from ..study.study import FILE_KEYS, Study, with_code
 from .private_api import is_rays_own_log_line
-from .remote import ARCHIVE_MARK
-from .session import environment
+from .process_state import environment
+from .remote import ARCHIVE_MARK, CONTENTS_MARK
 
 PIECE_BYTES = 80 * 2**20  # Ray uploads at most 100 MiB for a job.
 LARGEST_CHECKED_BYTES = 2**29
+LOOPBACK = "localhost,127.0.0.1,127.0.0.0/8,::1"
 REMOTE = "python -m caretune.tuning.cluster.remote"
 
 
@@ -84,10 +89,11 @@ def _write_archive(study: Study, archive: Path) -> str:
 
 
 class _Jobs:
-    def __init__(self, address: str, name: str) -> None:
+    def __init__(self, address: str) -> None:
         from ray.job_submission import JobSubmissionClient
 
-        self.name = name
+        self.name = "new"
+        """That of the run, once it is known."""
         with environment(RAY_ADDRESS=address, RAY_API_SERVER_ADDRESS=address):  # These would override it.
             self.client = JobSubmissionClient(address)
 
@@ -133,6 +139,10 @@ class _Jobs:
         self.client.delete_job(job)
         return log
 
+    def contents_of(self, tables: Sequence[str]) -> str:
+        """A hash of the tables at these addresses, so that a changed one is another run."""
+        return self.do("fingerprint", *tables).rpartition(CONTENTS_MARK)[2].split()[0] if tables else ""
+
     def upload(self, archive: Path) -> None:
         with archive.open("rb") as file:
             for number, piece in enumerate(iter(lambda: file.read(PIECE_BYTES), b"")):
@@ -143,11 +153,18 @@ class _Jobs:
                 shutil.rmtree(folder)
 
     def download(self, out: Path) -> None:
-        lines = self.do("send", self.name).splitlines()
+        try:
+            lines = self.do("send", self.name).splitlines()
+        finally:
+            self.do("erase", self.name)
         content = b"".join(
             base64.b64decode(line.removeprefix(ARCHIVE_MARK)) for line in lines if line.startswith(ARCHIVE_MARK)
         )
         with zipfile.ZipFile(io.BytesIO(content)) as run, claimed(out, RunRecord.of(json.loads(run.read("run.json")))):
+            here = Summary.read(out)
+            if here and here.complete and not json.loads(run.read("summary.json"))["complete"]:
+                print(f"{out} is complete already, and the job's search is not, so it is kept.", file=sys.stderr)
+                return
             (out / "summary.json").unlink(missing_ok=True)
             for stale in ("tensorboard", "model", "figures"):
                 shutil.rmtree(out / stale, ignore_errors=True)
@@ -192,6 +209,29 @@ def _check_here(study: Study) -> None:
         load_study(study)[1].require_answers()
 
 
+@contextmanager
+def _reaching(address: str) -> Iterator[None]:
+    """Requests to the tunnel carry the cluster's token and the data, so they never go through the user's proxy."""
+    from ray.exceptions import AuthenticationError
+
+    bypassed = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
+    try:
+        with environment(no_proxy=bypassed):
+            yield
+    except RunError:
+        raise
+    except AuthenticationError:
+        raise RunError(
+            f"This machine does not have the token of the Ray at {address}. Copy ~/.ray/auth_token from the machine "
+            "that ran `ray up`."
+        ) from None
+    except (OSError, RuntimeError) as error:
+        raise RunError(
+            f"No answer from Ray at {address}: {str(error).splitlines()[0][:200]}\n"
+            "Open the tunnel with `ray dashboard cluster.yaml`, and repeat this command."
+        ) from None
+
+
 def submit_run(
     study: Study, address: str, out: Path | None, time_limit: float | None, trials_per_gpu: int | None
 ) -> Run:
@@ -201,20 +241,18 @@ def submit_run(
         raise InputError(f"--address {address}: give the dashboard's address, such as http://127.0.0.1:8265.")
     _check_here(study)
     logging.disable(logging.WARNING)
+    if out:
+        check_usable(out.expanduser())
     with tempfile.TemporaryDirectory() as scratch:
         archive = Path(scratch) / "inputs.zip"
-        name = folder_name(Path(study.data).name, {"contents": _write_archive(study, archive)})
-        out = (out or RUNS / name).expanduser()
-        check_usable(out)
-        options = {"--time-limit": time_limit, "--trials-per-gpu": trials_per_gpu}
-        flags = [f"{flag}={value}" for flag, value in options.items() if value is not None]
-        try:
-            _run_and_fetch(_Jobs(address, name), archive, out, flags)
-        except RunError:
-            raise
-        except (OSError, RuntimeError) as error:
-            raise RunError(
-                f"No answer from Ray at {address}: {str(error).splitlines()[0][:200]}\n"
-                "Open the tunnel with `ray dashboard cluster.yaml`, and repeat this command."
-            ) from None
+        contents = _write_archive(study, archive)
+        with _reaching(address):
+            jobs = _Jobs(address)
+            contents += jobs.contents_of([str(table) for table in (study.data, study.test) if is_remote(table)])
+            jobs.name = folder_name(Path(study.data).name, {"contents": contents})
+            out = (out or RUNS / jobs.name).expanduser()
+            check_usable(out)
+            options = {"--time-limit": time_limit, "--trials-per-gpu": trials_per_gpu}
+            flags = [f"{flag}={value}" for flag, value in options.items() if value is not None]
+            _run_and_fetch(jobs, archive, out, flags)
     return Run.open(out)

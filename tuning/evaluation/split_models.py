@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -30,7 +29,6 @@ REFERENCE_ROWS = 10_000  # A plain regression has settled by so many rows, and t
 POPULATION_ROWS = 20_000
 ROWS_FOR_THE_SLOPES = 1500
 CAUSES_SHOWN = 3
-THREADS = os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -40,13 +38,14 @@ class SplitModels:
     best_of_family: dict[str, Candidate]
     reference: FittedModel | None
     """The plain model to compare with. A split that holds out no row needs none."""
+    threads: int = 1
 
     def alone(self, family: str) -> FittedModel:
         """The family's best configuration, calibrated as a model of its own."""
         return fit_blend([self.best_of_family[family]], self.data.problem)
 
     def predict(self, x: Array) -> Array:
-        return self.shipped.predict(x, threads=THREADS)
+        return self.shipped.predict(x, threads=self.threads)
 
     @functools.cached_property
     def _sample(self) -> tuple[Array, Array]:
@@ -87,7 +86,7 @@ class SplitModels:
 
     def held_out_predictions(self, model: FittedModel) -> Array:
         """Those of one of this split's models, as `predict` would make them."""
-        return self._held_out_inputs.blended(model, threads=THREADS).calibrated_by(model)
+        return self._held_out_inputs.blended(model, threads=self.threads).calibrated_by(model)
 
     def held_out_equation(self) -> Array:
         """The equation's results for the held-out rows."""
@@ -143,12 +142,14 @@ def _no_model(results: Sequence[TrialResult]) -> RunError:
     return RunError(f"{message}\n{failure_causes(results)}".rstrip())
 
 
-def fit_split_models(plan: SearchPlan, splits: Sequence[SplitData], ledger: Ledger) -> list[SplitModels]:
+def fit_split_models(
+    plan: SearchPlan, splits: Sequence[SplitData], ledger: Ledger, threads: int = 1
+) -> list[SplitModels]:
     models = []
     for split, data in enumerate(splits):
         leaders = ledger.leaders(split)
         if not leaders:
             ledger.forget_failures()
             raise _no_model(ledger.history(split).latest())
-        models.append(_split_models(data, leaders, plan))
+        models.append(replace(_split_models(data, leaders, plan), threads=threads))
     return models

@@ -54,12 +54,15 @@ def _for_a_page(svg: str, title: str) -> Markup:
 class Studio:
     """Enter it well before the charts are ready, and its processes will be waiting. It draws once."""
 
+    def __init__(self, cores: int | None = None) -> None:
+        self.cores = cores or os.process_cpu_count() or 1
+
     def __enter__(self) -> Self:
         with ExitStack() as undo:
             scratch = undo.enter_context(tempfile.TemporaryDirectory(prefix="ct-"))
             private = {"MPLCONFIGDIR": scratch, "MPL_IGNORE_SYSTEM_FONTS": "1", "MPLBACKEND": "agg"}
             self.processes = []
-            for _ in range(min(MOST_PROCESSES, os.process_cpu_count() or 1)):
+            for _ in range(min(MOST_PROCESSES, self.cores)):
                 process = subprocess.Popen(
                     [sys.executable, "-P", Path(__file__).with_name("drawing.py")],
                     stdin=subprocess.PIPE,

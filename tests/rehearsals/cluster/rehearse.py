@@ -124,6 +124,12 @@ def main():
         "sent": sorted(path.name for path in sent),
         "sent_bytes": sum(path.stat().st_size for path in sent),
         "jobs": call("ray job list --address http://127.0.0.1:8265").count("caretune.tuning.cluster.remote run"),
+        "left_in_logs": [
+            log.name
+            for log in on_head.parents[1].glob("ray/session_2*/logs/**/*")
+            if log.is_file() and b"caretune-archive:" in log.read_bytes()
+        ],
+        "logs_of_runs": len(list(on_head.parents[1].glob("ray/session_2*/logs/job-driver-caretune-*-run-*"))),
         "predicted": len(pd.read_csv("predicted.csv")),
     }
 

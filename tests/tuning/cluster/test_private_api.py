@@ -8,5 +8,5 @@ def test_the_pinned_ray_has_every_private_name_and_another_is_refused_before_it_
     check_private_names()
     monkeypatch.delattr("ray._private.node.Node.start_api_server")
     monkeypatch.setattr("ray.init", lambda *args, **options: pytest.fail("Ray was started"))
-    with pytest.raises(RunError, match="cannot keep Ray .* private.*Node.start_api_server"), private_ray(tmp_path):
+    with pytest.raises(RunError, match="cannot keep Ray .* private.*Node.start_api_server"), private_ray(tmp_path, 1):
         pass
