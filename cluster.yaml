@@ -54,15 +54,18 @@ file_mounts:
 rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
-  - test -d ~/venv || (sudo apt-get -o DPkg::Lock::Timeout=600 update && sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv && python3 -m venv ~/venv)
+  # A new machine's own updates may hold apt's locks for a while.
+  - test -x ~/venv/bin/pip || for try in $(seq 60); do sudo apt-get update && sudo apt-get install -y python3-venv && break; sleep 10; done
+  - test -x ~/venv/bin/pip || python3 -m venv --clear ~/venv
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
   - ~/venv/bin/pip install -c ~/caretune-source/constraints.txt ~/caretune-source boto3
 head_setup_commands: []
 worker_setup_commands: []
 
+# The image puts its own CUDA libraries on LD_LIBRARY_PATH, where they would take the place of torch's.
 head_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ulimit -n 65536; unset LD_LIBRARY_PATH; ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - ulimit -n 65536; unset LD_LIBRARY_PATH; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -21,7 +21,7 @@ file_mounts:
 rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
-  - test -d ~/caretune-venv || python3.14 -m venv ~/caretune-venv
+  - test -x ~/caretune-venv/bin/pip || python3.14 -m venv --clear ~/caretune-venv
   - grep -q caretune-venv ~/.bashrc || echo 'export PATH=~/caretune-venv/bin:$PATH RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
   - ~/caretune-venv/bin/pip install -c ~/caretune-source/constraints.txt ~/caretune-source
 

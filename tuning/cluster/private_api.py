@@ -107,7 +107,7 @@ def private_ray(scratch: Path, cpus: int) -> Iterator[None]:
     """A Ray that listens on loopback only, contacts nothing, and keeps its files in `scratch`."""
     check_private_names()
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     # Ray keeps the first token that it sees. Ours and that of the user's own Ray would then shut each other out.
     forget_the_token = AuthenticationTokenLoader.instance().reset_cache
