@@ -11,6 +11,7 @@ import pandas as pd
 
 from .arrays import Array
 from .preprocessing.encoding import FEWEST_PATIENTS, Feature
+from .wording import rounded_within
 
 MOST_LEVELS = 8
 MOST_VALUES_AS_LEVELS = 4  # A number with so few values, such as 0 and 1, is counted like a category.
@@ -37,6 +38,11 @@ class Description:
     spread: float | None = None
     quartiles: list[float] | None = None
 
+    @property
+    def printed_quartiles(self) -> list[str]:
+        lower, _, upper = quartiles = self.quartiles or [0, 0, 0]
+        return [rounded_within(value, (upper - lower) or self.spread or 0) for value in quartiles]
+
     def difference_from(self, other: Description) -> float:
         """The standardised difference of the means. Beyond about 0.1, two groups are usually said to differ."""
         if self.mean is None or other.mean is None or not (self.spread or other.spread):
@@ -57,9 +63,9 @@ def characteristics_of(feature: Feature, cells: pd.Series) -> list[Characteristi
     return [Characteristic(feature.name, f"{value:g}", value) for value in ([1.0] if shown == [0, 1] else shown)]
 
 
-def _describe(characteristic: Characteristic, feature: Feature, values: Array, is_empty: Array) -> Description:
-    if feature.is_a_tick_box:
-        is_empty = np.zeros_like(is_empty)
+def _describe(characteristic: Characteristic, feature: Feature, values: Array) -> Description:
+    """An answer that the model does not know counts as empty, as it does for the model."""
+    is_empty = np.isnan(values) & (not feature.is_a_tick_box)
     empty = float(is_empty.mean())
     known = values[~is_empty].astype(float)
     if len(known) < FEWEST_PATIENTS:
@@ -74,8 +80,5 @@ def describe(
     characteristics: Sequence[Characteristic], features: Sequence[Feature], frame: pd.DataFrame
 ) -> list[Description]:
     by_name = {feature.name: feature for feature in features}
-    cells = {
-        name: (by_name[name].values(frame[name]), frame[name].isna().to_numpy())
-        for name in {each.column for each in characteristics}
-    }
-    return [_describe(each, by_name[each.column], *cells[each.column]) for each in characteristics]
+    values = {name: by_name[name].values(frame[name]) for name in {each.column for each in characteristics}}
+    return [_describe(each, by_name[each.column], values[each.column]) for each in characteristics]

@@ -50,6 +50,7 @@ class Reader:
     rules: list[Rule] = field(default_factory=list)
     written_once: bool = False
     """Whether the training file had the patient's identifier on each patient's first row only."""
+    duration: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, cohort: Columns, settings: TableSettings, names: Sequence[str]) -> Reader:
@@ -72,6 +73,7 @@ class Reader:
             export=cohort.export,
             rules=cohort.rules,
             written_once=identity.written_once,
+            duration=settings.duration,
         )
 
     def open(self, data: Data, stated: Mapping[str, Any] | None = None) -> NewTable:
@@ -137,14 +139,14 @@ class NewTable:
     def _name_by_position(self) -> None:
         source = self.source
         names = self.reader.names
-        without_target = [name for name in names if name != self.reader.target]
+        without_target = [name for name in names if name not in (self.reader.target, *self.reader.duration)]
         if len(source.names) not in (len(names), len(without_target)):
             raise InputError(
                 f"{source.name} has no header, and {len(source.names)} columns where training had {len(names)}."
             )
         has_target = len(source.names) == len(names)
         source.rename(names if has_target else without_target)
-        less = "" if has_target else ", less its target"
+        less = "" if has_target else ", less its target" + " and duration" * bool(self.reader.duration)
         self.notes.append(f"There is no header, so the columns are taken to be the training file's{less}.")
 
     def _lacking(self, absent: Sequence[str]) -> InputError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Iterable
 
 LONGEST_QUOTATION = 80
@@ -33,6 +34,12 @@ def counted(count: int, noun: str) -> str:
 def plain_number(value: float) -> str:
     """A number as somebody would type it: `365`, and not `365.0`."""
     return f"{value:.12g}"
+
+
+def rounded_within(value: float, span: float) -> str:
+    """With the digits that tell apart values that lie within such a span: a year keeps four, and a pH three."""
+    decimals = max(0, 1 - math.floor(math.log10(span))) if span > 0 else 6
+    return plain_number(round(value, decimals) + 0.0)
 
 
 def printable(text: str) -> str:

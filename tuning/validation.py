@@ -25,12 +25,10 @@ from ..datasets.labelled import check_it_can_score, on_the_unit, read_labelled
 from ..datasets.new_data import NewTable
 from ..datasets.parsing.column import Column
 from ..datasets.preprocessing.drift import Drift
-from ..datasets.preprocessing.encoding import missing_share
 from ..datasets.settings import Reading, TableSettings, explain
 from ..datasets.wording import suggestion
 from ..models.tasks.results import Predictions
-from ..models.tasks.verdicts import joined
-from ..models.trials import Scores
+from ..models.tasks.verdicts import joined, ranks_backwards
 from .evaluation.bootstrap import HeldOut
 from .evaluation.equations import equation_columns, equation_scores
 from .evaluation.patients import patient_group
@@ -40,17 +38,16 @@ from .evaluation.subgroups import Subgroups, columns_for_subgroups
 from .evaluation.summary import versions
 from .reporting.charts import Studio
 from .reporting.page import write_validation_report
+from .reporting.run_files import RunFiles
 from .storage.folder import PREDICTIONS, RUN_FILE
 from .storage.model_folder import MODEL_FOLDER, ShippedModel, save_model
 from .storage.outputs import check_validation_folder, claim_for_validation
 from .storage.records import (
     SUMMARY,
     CaseMix,
-    Details,
     FlowRow,
     HeldOutDetails,
     Recalibration,
-    Summary,
     Update,
     ValidationDetails,
     ValidationSummary,
@@ -128,6 +125,7 @@ class _Validator:
         p = self.blended.calibrated_by(model.fitted)
         predictions = Predictions(self.rows.target.values, p, model.fitted.calibration.decide(p))
         self.held = HeldOut(self.task, predictions, self.rows.patients)
+        self.scores = held_out_scores(self.held, self.rows.target, None, self.rows.target.values, settings.seed)
 
     @functools.cached_property
     def case_mix(self) -> CaseMix | None:
@@ -140,28 +138,29 @@ class _Validator:
         return before.model_copy(update={"groups": [*before.groups, new]})
 
     @functools.cached_property
-    def run(self) -> tuple[str, Scores]:
-        """The hash of the run's table and its held-out scores, if the model still lies in its run's folder."""
+    def run(self) -> RunFiles | None:
+        """The model's run, if the model still lies in that run's folder."""
         folder = self.model.folder
-        if folder and folder.name == MODEL_FOLDER and (folder.parent / RUN_FILE).exists():
-            summary = Summary.read(folder.parent)
-            return Details.read(folder.parent).sha256, summary.test if summary else {}
-        return "", {}
+        is_in_a_run = folder and folder.name == MODEL_FOLDER and (folder.parent / RUN_FILE).exists()
+        return RunFiles.read(folder.parent) if folder and is_in_a_run else None
 
     @property
     def are_the_development_patients(self) -> bool:
-        """So they are if the file is the same, or if every figure of Table 1 is."""
-        if self.table.source.fingerprint == self.run[0]:
+        """So they are if the file is the same, or if every figure of Table 1 is that of development or of its table."""
+        if self.run and self.run.details.sha256 == self.table.source.fingerprint:
             return True
         if self.case_mix is None or not self.case_mix.characteristics:
             return False
-        before, new = ([group.rows, *(each.mean or 0 for each in group.descriptions)] for group in self.case_mix.groups)
-        return bool(np.allclose(before, new, rtol=1e-9))
+        whole_table = self.run.details.case_mix.groups[:1] if self.run and self.run.details.case_mix else []
+        groups = [*whole_table, *self.case_mix.groups]
+        *before, new = ([group.rows, *(each.mean or 0 for each in group.descriptions)] for group in groups)
+        return any(np.allclose(each, new, rtol=1e-9) for each in before)
 
     def _on_the_source(self) -> str:
         if self.are_the_development_patients:
             return "The model was developed on these patients, so their scores flatter it and validate nothing."
-        if any(update.sha256 == self.table.source.fingerprint for update in self.model.development.updates):
+        update = self.model.development.update
+        if update and update.sha256 == self.table.source.fingerprint:
             return "The model was recalibrated on these patients, so its calibration here is bound to look good."
         return ""
 
@@ -181,19 +180,24 @@ class _Validator:
     def recalibrated(self) -> tuple[ShippedModel, Recalibration]:
         if self.are_the_development_patients:
             raise InputError("The model was developed on these patients. To recalibrate it on them would overfit it.")
+        if ranks_backwards(self.scores):
+            raise InputError(
+                "The model gives the higher risks to the wrong patients here, which recalibrating cannot mend. Check "
+                "that this file does not code the outcome, or a predictor, the other way round."
+            )
         model = self.model
         settings = model.development.study | {"seed": self.settings.seed}
         fitted, recalibration = recalibrate(model.fitted, self.blended, self.rows, self.held, settings)
-        updates = [*model.development.updates, Update(sha256=self.table.source.fingerprint, rows=len(self.rows))]
+        update = Update(sha256=self.table.source.fingerprint, rows=len(self.rows))
         forecaster = model.forecaster.with_calibration_of(fitted, self.blended.averaged())
-        development = model.development.model_copy(update={"updates": updates})
+        development = model.development.model_copy(update={"update": update})
         return replace(model, forecaster=forecaster, development=development), recalibration
 
     def summary(self, recalibration: Recalibration | None) -> ValidationSummary:
         model = self.model
         seed = self.settings.seed
         y = self.rows.target.values
-        scores = held_out_scores(self.held, None, y, seed)
+        scores = self.scores
         return ValidationSummary(
             outcome=self.task.name,
             target=model.reader.target,
@@ -231,13 +235,13 @@ class _Validator:
             strata=list(rows.target.counts()),
             flow=[FlowRow.model_validate(step) for step in rows.flow],
             case_mix=self.case_mix,
-            in_development=self.run[1],
+            in_development=self.run.summary.test if self.run and self.run.summary else {},
             results=HeldOutDetails(
                 resamples=held.resample_count(),
                 diagnostics=asdict(
                     self.task.diagnose(held.predictions, None, model.fitted.calibration.threshold, bands)
                 ),
-                completeness=subgroups.by_emptiness(missing_share(rows.frame, model.encoder.names)),
+                completeness=subgroups.by_emptiness(model.encoder.gap_share(rows.frame)),
                 subgroups={name: subgroups.by_cells(cells) for name, cells in by_column.items()},
             ),
         )

@@ -18,7 +18,7 @@ SMOOTH_CLIP = 3.0  # Under `robust`, no value ends further from the median than 
 HARD_CLIP = 1e4  # Under `paper`, this only keeps a wild value of a new patient from overflowing.
 SMALLEST_SPREAD = 0.5  # Standardising may stretch a column twofold at most, or a rare level would become huge.
 STANDARDISING_ROWS = 20_000
-FEWEST_PATIENTS = 5  # Nothing that is saved or shown describes fewer patients than this.
+FEWEST_PATIENTS = 5  # A summary that is saved or shown rests on at least so many.
 # In spans of a number's usual range: how far past development's extremes a value may lie before it is flagged, and
 # how far past the usual range at most, since an extreme may itself be a slip.
 MARGIN_PAST_THE_EXTREMES = 0.1
@@ -44,7 +44,7 @@ class Feature:
     present: float = 0.0
     """The share of development rows that had it."""
     usual: tuple[float, float] | None = None
-    """A number's 1st and 99th percentiles in development."""
+    """A number's 1st and 99th percentiles in development. In a small table they move inward, past the extremes."""
     limits: tuple[float, float] | None = None
     """A number beyond these is out of range. They are rounded outward, so that they are no patient's values."""
     marked_by: str | None = None
@@ -165,8 +165,10 @@ class Encoder:
                 continue
             fit_feature(feature, values[~empty])
             feature.present = float(1 - empty.mean())
-            if feature.levels is None and feature.scale:
-                low, high = np.quantile(values[~empty], [0.01, 0.99]).tolist()
+            measured = int((~empty).sum())
+            if feature.levels is None and feature.scale and measured >= 2 * FEWEST_PATIENTS:
+                tail = max(0.01, (FEWEST_PATIENTS - 1) / measured)
+                low, high = np.quantile(values[~empty], [tail, 1 - tail]).tolist()
                 feature.usual = (low, high)
                 feature.limits = _limits(values[~empty], feature.usual)
             features.append(feature)
@@ -223,6 +225,10 @@ class Encoder:
         """Which of those values are not known."""
         gaps: Array = np.isnan(values) & np.array([[not feature.is_a_tick_box] for feature in self.features])
         return gaps
+
+    def gap_share(self, frame: pd.DataFrame) -> Array:
+        """For each row, the share of its features that is empty. Tick boxes do not count."""
+        return missing_share(frame, [feature.name for feature in self.features if not feature.is_a_tick_box])
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """(rows, width), float32."""

@@ -32,10 +32,14 @@ class Marginal:
         present = values[~np.isnan(values)]
         distinct, counts = np.unique(present, return_counts=True)
         if feature.levels is not None:
-            commonest = np.argsort(-counts, kind="stable")[:MOST_VALUES]
+            # A rare level is left out. Its correlations would spell out the other values of the few who have it.
+            common = np.clip((counts >= FEWEST_PATIENTS).sum(), 1, MOST_VALUES)
+            commonest = np.argsort(-counts, kind="stable")[:common]
             return cls(distinct[commonest], counts[commonest] / counts[commonest].sum(), is_a_category=True)
+        if len(present) < 2 * FEWEST_PATIENTS:
+            return cls.assumed(feature)
         # Each typical value has several patients on either side of it, or is shared by several.
-        count = int(np.clip(len(present) // (2 * FEWEST_PATIENTS), 1, MOST_VALUES))
+        count = min(len(present) // (2 * FEWEST_PATIENTS), MOST_VALUES)
         typical = np.unique(np.quantile(present, (np.arange(count) + 0.5) / count, method="lower"))
         if len(distinct) <= MOST_VALUES:
             typical = np.union1d(typical, distinct[counts >= FEWEST_PATIENTS])
@@ -44,7 +48,7 @@ class Marginal:
 
     @classmethod
     def assumed(cls, feature: Feature) -> Marginal:
-        """For a model that did not save one: every patient has the value that fills a gap, or the first level."""
+        """Where none is known: every patient has the value that fills a gap, or the first level."""
         value = feature.fill if feature.tick is None else feature.tick
         return cls(np.array([value], np.float32), np.ones(1), is_a_category=feature.levels is not None)
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, distinct_rows
-from .encoding import Encoder
+from .encoding import FEWEST_PATIENTS, Encoder
 from .marginals import MOST_SCORED_LEVELS, Marginal
 
 DRAWS = 20
@@ -53,6 +53,10 @@ def _correlations(scores: Array) -> Array:
     pairs = present.T @ present
     correlations = (known.T @ known).astype(float) / np.sqrt(np.maximum(squares * squares.T, 1e-9))
     correlations *= pairs / (pairs + scores.shape[1])
+    # One that rests on a few patients with a high or a low score would give away their other values.
+    above = (known > 0).T.astype(np.float32) @ present
+    has_enough = np.minimum(above, pairs - above) >= FEWEST_PATIENTS
+    correlations *= has_enough & has_enough.T
     np.fill_diagonal(correlations, 1)
     # Pairs that come from different rows can contradict one another, and then an eigenvalue is negative.
     eigenvalues, axes = np.linalg.eigh(correlations)
@@ -61,6 +65,17 @@ def _correlations(scores: Array) -> Array:
     spreads = np.sqrt(consistent.diagonal())
     rescaled: Array = consistent / np.outer(spreads, spreads)
     return rescaled
+
+
+def _gap_covariances(gaps: Array, scores: Array) -> Array:
+    """Those (gaps, scores) between being empty (gaps, rows) and each score, from the rows that have the score."""
+    present = (~np.isnan(scores)).astype(np.float32)
+    empty = gaps.astype(np.float32)
+    rows = present.sum(0)
+    with_a_gap = empty @ present
+    has_enough = np.minimum(with_a_gap, rows - with_a_gap) >= FEWEST_PATIENTS
+    covariances: Array = has_enough * (empty @ np.nan_to_num(scores)) / (rows + scores.shape[1])
+    return covariances
 
 
 def _features_to_relate(marginals: list[Marginal], values: Array, strata: Array) -> Array:
@@ -87,6 +102,8 @@ class Population:
     related: Array
     """The positions of the features whose scores are in `correlations`."""
     correlations: Array
+    gap_covariances: Array
+    """(related, scores): how being empty goes with each score."""
     seldom_empty: Array
     """For each feature, whether it was empty too seldom for a model to learn what that means."""
     not_collected: tuple[int, ...] = ()
@@ -99,13 +116,17 @@ class Population:
         related = _features_to_relate(marginals, values, strata)
         gaps = np.round([(1 - feature.present) * development_rows for feature in encoder.features])
         seldom_empty = gaps < np.clip(FAMILIAR_SHARE * development_rows, *FAMILIAR_ROWS)
-        return cls(encoder, marginals, related, _correlations(_scores(marginals, related, values)), seldom_empty)
+        scores = _scores(marginals, related, values)
+        gap_covariances = _gap_covariances(np.isnan(values[related]), scores)
+        return cls(encoder, marginals, related, _correlations(scores), gap_covariances, seldom_empty)
 
     @classmethod
     def assumed(cls, encoder: Encoder) -> Population:
         """For a model that did not save one. It fills every gap as that model always did."""
         marginals = [Marginal.assumed(feature) for feature in encoder.features]
-        return cls(encoder, marginals, np.empty(0, int), np.empty((0, 0)), np.zeros(len(marginals), bool))
+        return cls(
+            encoder, marginals, np.empty(0, int), np.empty((0, 0)), np.empty((0, 0)), np.zeros(len(marginals), bool)
+        )
 
     def in_a_file(self, empty_throughout: Collection[str], rows: int) -> Population:
         """For a file of so many rows, in which these columns have no value."""
@@ -185,15 +206,20 @@ class Population:
         """Fixed random numbers (DRAWS,) for each score, and then for each feature."""
         return np.random.default_rng(0).standard_normal((len(self.owners) + len(self.marginals), DRAWS))
 
-    def _draws_with_a_value(self, feature: int) -> int:
-        """Had a predictor been collected, it might still have been empty, as often as in development."""
-        present = self.encoder.features[feature].present if feature in self.not_collected else 1
-        return max(1, round(DRAWS * present))
+    def _draws_with_a_value(self, feature: int, expected_scores: Array) -> Array:
+        """How many (rows, 1). A predictor that was not collected might have been empty anyway, as in similar rows."""
+        present = np.ones((len(expected_scores), 1))
+        if feature in self.not_collected:
+            present *= self.encoder.features[feature].present
+        if feature in self.not_collected and feature in self.related:
+            covariances = self.gap_covariances[self.related == feature]
+            present -= expected_scores @ self._precision @ covariances.T
+        return np.round(DRAWS * present.clip(0, 1))
 
     def completed(self, values: Array) -> Array:
         """DRAWS versions (features, rows, DRAWS) of each row, with plausible values in its unfamiliar gaps."""
         scores = _scores(self.marginals, self.related, values)
-        means = np.zeros_like(scores)
+        means = np.nan_to_num(scores)
         place_in_feature = np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
         covariances = np.zeros((*scores.shape, MOST_SCORED_LEVELS))  # Of each score, with those of its own feature.
         noise = np.zeros((*scores.shape, DRAWS))
@@ -220,9 +246,11 @@ class Population:
                 chances = marginal.chances(means[cells], covariances[cells][:, :, : len(own)], before)
                 own_noise = noise[rows, own[0]]
             # The draws cover a predictor's range evenly. The noise only says which of them go together.
-            filled = self._draws_with_a_value(feature)
-            levels = even_levels(filled)[own_noise[..., :filled].argsort().argsort()]
-            versions[feature, rows, :filled] = marginal.quantiles(levels, chances)
+            filled = self._draws_with_a_value(feature, means[rows])
+            has_a_value = np.arange(DRAWS) < filled
+            ranks = np.where(has_a_value, own_noise, np.inf).argsort().argsort()
+            drawn = marginal.quantiles((ranks + 0.5) / np.maximum(filled, 1), chances)
+            versions[feature, rows] = np.where(has_a_value, drawn, np.nan)
         return versions
 
     def made_up_patients(self, count: int, random: np.random.Generator) -> Array:

@@ -17,6 +17,8 @@ FEWEST_HELD_OUT_EVENTS = 30  # With fewer, the interval of an AUC is about 0.2 w
 
 def with_interval(scores: HeldOutScores, metric: str, form: str = ".3f") -> str:
     low, high = scores.intervals[metric]
+    if math.isnan(low):
+        return f"{scores.model[metric]:{form}} (with too few patients for an interval)"
     return f"{scores.model[metric]:{form}} (95% interval {low:{form}} to {high:{form}})"
 
 
@@ -26,6 +28,10 @@ def joined(*sentences: str) -> str:
 
 def beats_chance(scores: HeldOutScores) -> bool:
     return scores.intervals["auc"][0] > CHANCE_AUC
+
+
+def ranks_backwards(scores: HeldOutScores) -> bool:
+    return "auc" in scores.intervals and scores.intervals["auc"][1] < CHANCE_AUC
 
 
 def beside_the_reference(scores: HeldOutScores, reference: str, metric: str, title: str) -> str:
@@ -49,6 +55,8 @@ def _standing(scores: HeldOutScores) -> str:
     """An interval that reaches chance is evidence of no use only if it is narrow too."""
     if beats_chance(scores):
         return "The model is better than chance"
+    if ranks_backwards(scores):
+        return "The model is no better than chance, and here does worse"
     if scores.intervals["auc"][1] < WEAK_AUC:
         return "The model is little or no better than chance"
     return "These patients are too few to show whether the model is better than chance"
@@ -101,8 +109,14 @@ def on_the_slope(scores: HeldOutScores, predictions: str) -> str:
 
 def doubts_about_risks(scores: HeldOutScores, error: str, no_gain: str) -> Iterator[str]:
     """`no_gain` is what to say if the score called `error` is no lower than the baseline's."""
+    if ranks_backwards(scores):
+        yield (
+            "The model gives the higher risks to the wrong patients. If they come from another file, check that it "
+            "does not code the outcome, or a predictor, the other way round."
+        )
+        return
     if not beats_chance(scores):
-        yield f"{_standing(scores)}: the interval of its held-out AUC reaches 0.5."
+        yield f"{_standing(scores)}."
     elif scores.model[error] >= scores.baseline[error]:
         yield f"No gain over the baseline: {no_gain}."
     for metric in scores.model:
@@ -129,4 +143,6 @@ def on_few_held_out_events(events: int, having: str) -> Iterator[str]:
         yield (
             f"{having[0].upper()}{having[1:]} has only {counted(events, 'held-out row')}, so trust the intervals, "
             "not the scores."
+            if events
+            else f"{having[0].upper()}{having[1:]} has no held-out row, so the scores say nothing of it."
         )

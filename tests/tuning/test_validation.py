@@ -142,3 +142,14 @@ def test_a_model_in_format_1_is_validated_recalibrated_and_explained(tmp_path):
     total = explained.baseline + explained.filter(like="effect_").sum(axis=1)
     np.testing.assert_allclose(total, explained.probability_yes, atol=1e-5)
     assert explained.probability_yes.mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_only_the_last_update_counts_and_a_reversed_outcome_is_never_recalibrated(binary, tmp_path):
+    first, second = patients(300, seed=1), patients(300, seed=2)
+    load(binary.path).validate(first, out=tmp_path / "once", recalibrate=True)
+    load(tmp_path / "once").validate(second, out=tmp_path / "twice", recalibrate=True)
+    assert "recalibrated" not in load(tmp_path / "twice").validate(first).summary["verdict"]
+    reversed_ = first.assign(outcome=first.outcome.map({"yes": "no", "no": "yes"}))
+    with pytest.raises(InputError, match="the other way round"):
+        load(binary.path).validate(reversed_, out=tmp_path / "reversed", recalibrate=True)
+    assert "validate nothing" in load(binary.path).validate(patients(500)[::-1]).summary["verdict"]

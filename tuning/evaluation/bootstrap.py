@@ -12,12 +12,15 @@ import pandas as pd
 
 from ...datasets.arrays import Array
 from ...datasets.cohort.splits import SHIPPED
+from ...datasets.outcomes.target import Target
 from ...models.fitted import FittedModel
 from ...models.tasks.base import Scorer, Task
 from ...models.tasks.results import Interval, Predictions, Resamples
 from ...models.trials import Scores
 from .split_models import SplitModels
 
+FEWEST_EVENTS = 5
+FEW_EVENTS = 10
 RESAMPLES = 1000
 # A very large test set gets fewer resamples, as its interval is narrow anyway.
 FEWEST_RESAMPLES = 100
@@ -93,6 +96,19 @@ class HeldOut:
             self._resampled[seed, most] = self._resample(seed, most)
         return self._resampled[seed, most]
 
+    def intervals(self, seed: int, most: int = RESAMPLES) -> dict[str, Interval]:
+        """Resamples cannot show how little a handful of events say, so an observed risk then has Poisson's bounds."""
+        found = {name: interval(values) for name, values in self.resampled(seed, most).items()}
+        scores = self.scores()
+        rows = len(self.patients)
+        for suffix in (name.removeprefix("observed_risk") for name in scores if name.startswith("observed_risk")):
+            if (events := rows * scores[f"observed_risk{suffix}"]) < FEW_EVENTS:
+                low, high = (min(end / rows, 1) for end in _poisson_interval(events))
+                expected = scores[f"mean_risk{suffix}"] or math.nan
+                found[f"observed_risk{suffix}"] = low, high
+                found[f"observed_expected{suffix}"] = low / expected, high / expected
+        return found
+
     @functools.cached_property
     def _resampled(self) -> dict[tuple[int, int], dict[str, Array]]:
         return {}
@@ -138,6 +154,17 @@ def of_shipped_model(models: Sequence[SplitModels]) -> HeldOut:
     return (
         held if np.array_equal(final_answers, held.predictions.answers) else replace(held, final_answers=final_answers)
     )
+
+
+def can_have_intervals(target: Target) -> bool:
+    """Resamples of three events would seem as sure as those three happen to look."""
+    return bool(sorted(np.bincount(target.strata, minlength=2))[-2] >= FEWEST_EVENTS)
+
+
+def _poisson_interval(count: float) -> Interval:
+    from scipy.special import gammaincinv
+
+    return float(gammaincinv(count, 0.025)) if count else 0.0, float(gammaincinv(count + 1, 0.975))
 
 
 def interval(resampled: Array) -> Interval:

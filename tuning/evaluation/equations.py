@@ -9,6 +9,7 @@ import numpy as np
 
 from ...datasets.arrays import Array
 from ...datasets.preprocessing.population import Population
+from ...datasets.wording import rounded_within
 from ...models.equation import Equation
 from ...models.tasks.base import Task
 from ..storage.records import EquationScores, ExampleLine, WorkedExample
@@ -44,7 +45,8 @@ def worked_example(equation: Equation, population: Population, task: Task) -> Wo
         position = population.encoder.names.index(term.column)
         feature = population.encoder.features[position]
         (value,) = population.marginals[position].quantiles(EXAMPLE_QUANTILE).tolist()
-        cell = f"{value:.3g}" if feature.levels is None else feature.levels[int(value)]
+        span = (term.limits[1] - term.limits[0]) / 4 if term.limits else 0  # About that between the quartiles.
+        cell = rounded_within(value, span) if feature.levels is None else feature.levels[int(value)]
         (points,) = term.points(feature, np.array([float(cell) if feature.levels is None else value]))
         lines.append(ExampleLine(column=term.column, cell=cell, points=points.tolist()))
         sums = sums + points

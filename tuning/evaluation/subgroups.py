@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from ...datasets.arrays import Array
@@ -12,12 +11,11 @@ from ...datasets.outcomes.target import Target
 from ...datasets.settings import TableSettings
 from ...datasets.wording import plain_number
 from ..storage.records import Subgroup
-from .bootstrap import HeldOut, interval
+from .bootstrap import HeldOut, can_have_intervals
 
 COLUMNS_BY_DEFAULT = 2
 MOST_LEVELS = 12
 FEWEST_ROWS = 10  # A smaller group could point at a patient.
-FEWEST_EVENTS = 5  # Resamples of three events cannot show how little those say, so such a group gets no interval.
 RESAMPLES = 200
 EMPTINESS_EDGES = [-1, 0, 0.25, 0.5, 0.75, 1]
 EMPTINESS_NAMES = ["no gaps", "up to 25% empty", "25% to 50% empty", "50% to 75% empty", "over 75% empty"]
@@ -27,6 +25,10 @@ def _quartiles(cells: pd.Series) -> pd.Series:
     bands = pd.qcut(cells, 4, duplicates="drop", precision=6)
     names = [f"over {band.left:g}, up to {band.right:g}" for band in bands.cat.categories]
     names[0] = f"up to {bands.cat.categories[0].right:g}"
+    if len(names) > 1:  # The outer edges would be single patients' values.
+        names[-1] = f"over {bands.cat.categories[-1].left:g}"
+    else:
+        names = ["any value"]
     return bands.cat.rename_categories(names)
 
 
@@ -47,10 +49,11 @@ class Subgroups:
         target = self.target.take(rows)
         counts = list(target.counts().values())
         intervals = {}
-        if sorted(np.bincount(target.strata, minlength=2))[-2] >= FEWEST_EVENTS:
-            resampled = held.resampled(self.seed, RESAMPLES)
-            shown = (held.task.headline_metric, *held.task.calibration_metrics)
-            intervals = {metric: interval(resampled[metric]) for metric in shown}
+        if can_have_intervals(target):
+            found = held.intervals(self.seed, RESAMPLES)
+            intervals = {
+                metric: found[metric] for metric in (held.task.headline_metric, *held.task.calibration_metrics)
+            }
         return Subgroup(name=name, rows=int(rows.sum()), counts=counts, scores=held.scores(), intervals=intervals)
 
     def _by_level(self, levels: pd.Series) -> list[Subgroup]:

@@ -14,7 +14,6 @@ import pandas as pd
 from ...datasets.arrays import Array
 from ...datasets.cohort.splits import SHIPPED
 from ...datasets.preprocessing.drift import Drift
-from ...datasets.preprocessing.encoding import missing_share
 from ..search.ledger import Ledger
 from ..search.loop import SearchEnd
 from ..storage.records import Details, FamilyBest, HeldOutDetails, Subgroup, Summary
@@ -68,13 +67,11 @@ def _predictions_table(tested: Sequence[SplitModels], held: HeldOut, by_equation
 
 
 def _subgroups(
-    tested: Sequence[SplitModels], held: HeldOut, columns: Sequence[str], seed: int
+    tested: Sequence[SplitModels], subgroups: Subgroups, columns: Sequence[str]
 ) -> tuple[list[Subgroup], dict[str, list[Subgroup]]]:
     """By how complete a row is, and by each of these columns."""
     splits = [split.data for split in tested]
-    first, *later = (each.held_out.target for each in splits)
-    subgroups = Subgroups(first.followed_by(later), held, seed)
-    empty = np.concatenate([missing_share(each.held_out.frame, each.preparation.encoder.names) for each in splits])
+    empty = np.concatenate([each.preparation.encoder.gap_share(each.held_out.frame) for each in splits])
     complete = np.concatenate([each.preparation.selection.complete(each.held_out.frame) for each in splits])
     cells = {name: pd.concat([each.held_out.frame[name] for each in splits], ignore_index=True) for name in columns}
     return subgroups.by_emptiness(empty, complete), {name: subgroups.by_cells(own) for name, own in cells.items()}
@@ -95,7 +92,9 @@ def evaluate(
     tested = [split for split in models if len(split.data.held_out)]
     held = of_shipped_model(models)
     reference = pooled(tested, lambda split: split.reference)
-    scores = held_out_scores(held, reference, shipped.data.problem.y, study.seed)
+    first, *later = (split.data.held_out.target for split in tested)
+    target = first.followed_by(later)
+    scores = held_out_scores(held, target, reference, shipped.data.problem.y, study.seed)
     by_equation = np.concatenate([split.held_out_equation() for split in tested])
 
     warnings = [*details.warnings, *plan.remarks, *search_warnings(plan, ledger, end)]
@@ -132,7 +131,9 @@ def evaluate(
     strongest = [each.column for each in details.strongest]
     importance = permutation_importance(tested, shipped.population, strongest, study.seed)
     by_importance = [each.column for each in importance if each.column in encoder.names]
-    completeness, subgroups = _subgroups(tested, held, columns_for_subgroups(study, by_importance), study.seed)
+    completeness, subgroups = _subgroups(
+        tested, Subgroups(target, held, study.seed), columns_for_subgroups(study, by_importance)
+    )
     threshold = shipped.shipped.calibration.threshold
     diagnostics = task.diagnose(held.predictions, reference.predictions.p, threshold, held.for_bands(study.seed))
     results = HeldOutDetails(

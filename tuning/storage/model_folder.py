@@ -72,6 +72,7 @@ def _population_arrays(forecaster: Forecaster) -> Weights:
         "shares": np.concatenate([marginal.shares for marginal in population.marginals]),
         "related": population.related,
         "correlations": population.correlations,
+        "gap_covariances": population.gap_covariances,
         "seldom_empty": population.seldom_empty,
         "slopes": forecaster.slopes,
         "mean": forecaster.mean,
@@ -89,7 +90,9 @@ def _forecaster(encoder: Encoder, fitted: FittedModel, saved: Weights) -> Foreca
     values, shares = (np.split(saved[name], np.cumsum(saved["sizes"])[:-1]) for name in ("values", "shares"))
     are_categories = [feature.levels is not None for feature in encoder.features]
     marginals = [Marginal(*own) for own in zip(values, shares, are_categories, strict=True)]
-    population = Population(encoder, marginals, saved["related"], saved["correlations"], saved["seldom_empty"])
+    population = Population(
+        encoder, marginals, *(saved[name] for name in ("related", "correlations", "gap_covariances", "seldom_empty"))
+    )
     return Forecaster(population, fitted, saved["slopes"], saved["mean"])
 
 

@@ -136,6 +136,7 @@ class SavedReader(Saved):
     written_once: bool = False
     row_identifier: SavedColumn | None = None
     export: SavedExport | None = None
+    duration: list[str] = []
 
     @classmethod
     def of(cls, reader: Reader) -> SavedReader:
@@ -151,6 +152,7 @@ class SavedReader(Saved):
             time=reader.time.model_dump() if reader.time else None,
             rules=[SavedRule.of(rule) for rule in reader.rules],
             written_once=reader.written_once,
+            duration=reader.duration,
         )
 
     def restore(self) -> Reader:
@@ -166,6 +168,7 @@ class SavedReader(Saved):
             time=FirstValues(**self.time) if self.time else None,
             rules=[rule.restore() for rule in self.rules],
             written_once=self.written_once,
+            duration=self.duration,
         )
 
 

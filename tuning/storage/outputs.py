@@ -17,6 +17,8 @@ _VALIDATION_MARK = ".caretune-validation"
 
 
 def _check_free(path: Path, mark: str) -> None:
+    if file := next((parent for parent in path.parents if parent.is_file()), None):
+        raise InputError(f"--out {path}: {file} is a file, and cannot hold a folder.")
     taken = path.is_file() or any(path.glob("*"))
     if taken and not (path / mark).exists():
         raise InputError(f"--out {path} holds other files, which could be lost. Give a new or empty folder.")

@@ -353,7 +353,7 @@ class ValidationDetails(Record):
 
 
 class Update(Record):
-    """A file that a model was recalibrated on."""
+    """The file that a model was last recalibrated on. Each update replaces the one before."""
 
     sha256: str
     rows: int
@@ -367,4 +367,4 @@ class Development(Record):
     usual_measure: float | None = None
     case_mix: CaseMix | None = None
     equation: Equation | None = None
-    updates: list[Update] = []
+    update: Update | None = None

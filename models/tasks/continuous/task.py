@@ -140,7 +140,7 @@ class Continuous(Task):
         return fit_calibration(y, p[:, 0].astype(float), self.spread, honest_share)
 
     def recalibrate(self, y: Array, p: Array, settings: Mapping[str, Any]) -> Calibration:
-        return self.calibrate(y, p)
+        return fit_calibration(y, p[:, 0].astype(float), float(y.std()), honest_share=1.0)
 
     def load_calibration(self, saved: Saved) -> Calibration:
         return ContinuousCalibration(**saved)

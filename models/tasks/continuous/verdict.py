@@ -26,7 +26,7 @@ def _shortfall(scores: HeldOutScores) -> str:
 
 def _on_the_mean(scores: HeldOutScores) -> str:
     low, high = scores.intervals["mean_residual"]
-    if low <= 0 <= high:
+    if not (low > 0 or high < 0):
         return ""
     side = "low" if low > 0 else "high"
     return (
@@ -49,7 +49,7 @@ def verdict(scores: HeldOutScores) -> str:
 
 def warnings(scores: HeldOutScores, held_out_rows: int) -> Iterator[str]:
     if not _beats_the_mean(scores):
-        yield f"{_shortfall(scores)}: the interval of its held-out R² reaches 0."
+        yield f"{_shortfall(scores)}."
     if scores.intervals["coverage"][1] < COVERAGE:
         coverage = with_interval(scores, "coverage", ".0%")
         yield f"The 90% prediction intervals are too narrow for the held-out rows: they held {coverage}."

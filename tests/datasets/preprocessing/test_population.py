@@ -99,3 +99,21 @@ def test_limits_flag_slips_and_are_no_patients_value():
     assert age.limits[0] < table.age.min() < table.age.max() < age.limits[1] < 110
     assert score.limits[0] == 0
     assert score.limits[1] < 100
+
+
+def test_nothing_that_is_saved_changes_with_the_other_values_of_a_patient_who_alone_has_a_level():
+    """So the saved numbers cannot tell which of two patients has it."""
+    table = cohort(600)[["age", "score", "ward"]].assign(ward=lambda own: own.ward.cat.add_categories("palace"))
+    commonest = table.index[table.ward == table.ward.mode()[0]]
+    one, other = (
+        population_of(table.assign(ward=table.ward.mask(table.index == row, "palace"))) for row in commonest[:2]
+    )
+    np.testing.assert_allclose(one.correlations, other.correlations, atol=1e-7)
+
+
+def test_the_values_of_a_test_that_four_patients_had_are_not_kept():
+    table = cohort(600).assign(troponin=np.append([1234.5, 4321.75, 8765.25, 9999.5], np.full(596, np.nan)))
+    population = population_of(table)
+    assert population.encoder.features[-1].usual is None
+    assert not np.isin(population.marginals[-1].values, table.troponin).any()
+    assert len(table.columns) - 1 not in population.related

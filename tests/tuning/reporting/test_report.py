@@ -108,7 +108,7 @@ def test_table_1_has_the_cohorts_own_medians_and_counts(binary):
     page = " ".join(re.sub("<.*?>", " ", (binary.path / "report.html").read_text()).split())
     table = patients(500)
     groups = [table, table[table.outcome == "no"], table[table.outcome == "yes"]]
-    ages = ("{1:.3g} ({0:.3g} to {2:.3g})".format(*each.age.quantile([0.25, 0.5, 0.75])) for each in groups)
+    ages = ("{1:.0f} ({0:.0f} to {2:.0f})".format(*each.age.quantile([0.25, 0.5, 0.75])) for each in groups)
     assert f"age {' '.join(ages)}" in page
     wards = (f"{(each.ward == 'C').sum()} ({(each.ward.dropna() == 'C').mean():.0%})" for each in groups)
     assert f"ward: c {' '.join(wards)}" in page
