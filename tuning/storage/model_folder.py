@@ -91,7 +91,7 @@ def _forecaster(encoder: Encoder, fitted: FittedModel, saved: Weights) -> Foreca
     are_categories = [feature.levels is not None for feature in encoder.features]
     marginals = [Marginal(*own) for own in zip(values, shares, are_categories, strict=True)]
     population = Population(
-        encoder, marginals, *(saved[name] for name in ("related", "correlations", "gap_covariances", "seldom_empty"))
+        encoder, marginals, saved["related"], saved["correlations"], saved["gap_covariances"], saved["seldom_empty"]
     )
     return Forecaster(population, fitted, saved["slopes"], saved["mean"])
 
