@@ -39,7 +39,8 @@ def plain_number(value: float) -> str:
 def rounded_within(value: float, span: float) -> str:
     """With the digits that tell apart values that lie within such a span: a year keeps four, and a pH three."""
     decimals = max(0, 1 - math.floor(math.log10(span))) if span > 0 else 6
-    return plain_number(round(value, decimals) + 0.0)
+    text = f"{value:z.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def printable(text: str) -> str:

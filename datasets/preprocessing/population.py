@@ -45,6 +45,14 @@ class _Unknown(NamedTuple):
     covariances: Array  # (rows, M, M)
 
 
+def _consistent(covariances: Array) -> Array:
+    """Pairs that come from different rows can contradict one another, and then an eigenvalue is negative."""
+    eigenvalues, axes = np.linalg.eigh(covariances)
+    floor = max(SMALLEST_EIGENVALUE, -eigenvalues.min(initial=0))
+    consistent: Array = (axes * np.maximum(eigenvalues, floor)) @ axes.T
+    return consistent
+
+
 def _correlations(scores: Array) -> Array:
     """Each pair's is taken from the rows that have both, and is shrunk as far as those are few."""
     present = (~np.isnan(scores)).astype(np.float32)
@@ -58,24 +66,23 @@ def _correlations(scores: Array) -> Array:
     has_enough = np.minimum(above, pairs - above) >= FEWEST_PATIENTS
     correlations *= has_enough & has_enough.T
     np.fill_diagonal(correlations, 1)
-    # Pairs that come from different rows can contradict one another, and then an eigenvalue is negative.
-    eigenvalues, axes = np.linalg.eigh(correlations)
-    floor = max(SMALLEST_EIGENVALUE, -eigenvalues.min(initial=0))
-    consistent = (axes * np.maximum(eigenvalues, floor)) @ axes.T
+    consistent = _consistent(correlations)
     spreads = np.sqrt(consistent.diagonal())
     rescaled: Array = consistent / np.outer(spreads, spreads)
     return rescaled
 
 
 def _gap_covariances(gaps: Array, scores: Array) -> Array:
-    """Those (gaps, scores) between being empty (gaps, rows) and each score, from the rows that have the score."""
+    """Those of being empty (gaps, rows) with each score, from the rows that have the score, and then with each gap."""
     present = (~np.isnan(scores)).astype(np.float32)
     empty = gaps.astype(np.float32)
     rows = present.sum(0)
     with_a_gap = empty @ present
     has_enough = np.minimum(with_a_gap, rows - with_a_gap) >= FEWEST_PATIENTS
-    covariances: Array = has_enough * (empty @ np.nan_to_num(scores)) / (rows + scores.shape[1])
-    return covariances
+    with_scores = has_enough * (empty @ np.nan_to_num(scores)) / (rows + scores.shape[1])
+    are_common = np.minimum(gaps.sum(1), (~gaps).sum(1)) >= FEWEST_PATIENTS
+    centred = (empty - empty.mean(1, keepdims=True)) * are_common[:, None]
+    return np.hstack([with_scores, centred @ centred.T / (gaps.shape[1] + len(gaps))])
 
 
 def _features_to_relate(marginals: list[Marginal], values: Array, strata: Array) -> Array:
@@ -103,7 +110,7 @@ class Population:
     """The positions of the features whose scores are in `correlations`."""
     correlations: Array
     gap_covariances: Array
-    """(related, scores): how being empty goes with each score."""
+    """(related, scores + related): how being empty goes with each score, and then with each gap."""
     seldom_empty: Array
     """For each feature, whether it was empty too seldom for a model to learn what that means."""
     not_collected: tuple[int, ...] = ()
@@ -206,15 +213,18 @@ class Population:
         """Fixed random numbers (DRAWS,) for each score, and then for each feature."""
         return np.random.default_rng(0).standard_normal((len(self.owners) + len(self.marginals), DRAWS))
 
-    def _draws_with_a_value(self, feature: int, expected_scores: Array) -> Array:
-        """How many (rows, 1). A predictor that was not collected might have been empty anyway, as in similar rows."""
-        present = np.ones((len(expected_scores), 1))
-        if feature in self.not_collected:
-            present *= self.encoder.features[feature].present
-        if feature in self.not_collected and feature in self.related:
-            covariances = self.gap_covariances[self.related == feature]
-            present -= expected_scores @ self._precision @ covariances.T
-        return np.round(DRAWS * present.clip(0, 1))
+    def _chance_of_a_value(self, feature: int, expected_scores: Array, values: Array) -> Array:
+        """Had the predictor been collected. It is a linear regression on the rest of each row and on its gaps."""
+        usual = np.array([each.present for each in self.encoder.features])
+        if feature not in self.related:
+            return np.full(len(expected_scores), usual[feature])
+        known = np.hstack([expected_scores, np.isnan(values[self.related]).T - (1 - usual[self.related])])
+        usable = np.flatnonzero(~np.isin(np.append(self.owners, self.related), self.not_collected))
+        with_scores = np.hstack([self.correlations, self.gap_covariances[:, : len(self.owners)].T])
+        covariances = _consistent(np.vstack([with_scores, self.gap_covariances])[np.ix_(usable, usable)])
+        weights = np.linalg.solve(covariances, self.gap_covariances[self.related == feature][0, usable])
+        chances: Array = (usual[feature] - known[:, usable] @ weights).clip(0, 1)
+        return chances
 
     def completed(self, values: Array) -> Array:
         """DRAWS versions (features, rows, DRAWS) of each row, with plausible values in its unfamiliar gaps."""
@@ -246,7 +256,9 @@ class Population:
                 chances = marginal.chances(means[cells], covariances[cells][:, :, : len(own)], before)
                 own_noise = noise[rows, own[0]]
             # The draws cover a predictor's range evenly. The noise only says which of them go together.
-            filled = self._draws_with_a_value(feature, means[rows])
+            filled = np.full((len(rows), 1), DRAWS)
+            if feature in self.not_collected:  # It might have been empty anyway.
+                filled = np.round(filled * self._chance_of_a_value(feature, means[rows], values[:, rows])[:, None])
             has_a_value = np.arange(DRAWS) < filled
             ranks = np.where(has_a_value, own_noise, np.inf).argsort().argsort()
             drawn = marginal.quantiles((ranks + 0.5) / np.maximum(filled, 1), chances)

@@ -22,6 +22,8 @@ def _grid(feature: Feature, marginal: Marginal, rows: int) -> tuple[Array, list[
     """The values to try, and their names if they are not numbers."""
     if feature.is_a_tick_box:
         return np.append([np.nan], marginal.values), ["empty", "ticked"]
+    if feature.levels is None and len(marginal.values) == 2:
+        return marginal.values, [f"{value:g}" for value in marginal.values]
     if feature.levels is None:
         return marginal.values if len(marginal.values) <= len(QUANTILES) else np.unique(
             marginal.quantiles(QUANTILES)

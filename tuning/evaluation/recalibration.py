@@ -11,6 +11,7 @@ import numpy as np
 from ...datasets.cohort.rows import Rows
 from ...datasets.cohort.splits import assign_folds
 from ...datasets.errors import InputError
+from ...datasets.wording import rounded_within
 from ...models.fitted import FittedModel
 from ...models.forecast import Blended
 from ...models.tasks.base import Metric
@@ -31,9 +32,9 @@ def _verdict(error: Metric, change: Difference) -> str:
         finding = "Recalibrating does harm here, so keep the saved model"
     else:
         finding = "Recalibrating is not shown to help"
+    by, least, most = (rounded_within(value, high - low) for value in (change.difference, low, high))
     return (
-        f"{finding}. By cross-validation, the change in the error ({error.title}) is {change.difference:+.2g} "
-        f"(95% interval {low:+.2g} to {high:+.2g})."
+        f"{finding}. By cross-validation, the error ({error.title}) changes by {by} (95% interval {least} to {most})."
     )
 
 
