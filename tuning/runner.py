@@ -67,7 +67,7 @@ from .study.plan import plan_for
 from .study.study import make_study
 
 # What a time limit must leave for the blend, the evaluation and the report. These were fitted to timings.
-FINISHING_SECONDS = 3
+FINISHING_SECONDS = 5
 FINISHING_SECONDS_A_SPLIT = 0.6
 FINISHING_SECONDS_A_PREDICTION = 4e-5
 _ONE_AT_A_TIME = threading.RLock()  # A process can have only one Ray, so a second call waits for its turn.
@@ -177,12 +177,15 @@ class _Runner:
         splits = self._encode()
         details = describe_table(self.dataset, splits)
         details.write(self.folder)
-        with closing(Ledger(self.folder / LEDGER, self.plan.ranking, self.plan.leaders)) as ledger:
+        with (
+            closing(Ledger(self.folder / LEDGER, self.plan.ranking, self.plan.leaders)) as ledger,
+            Studio(self.session.cores) as studio,
+        ):
             end = self._search(splits, ledger, earlier)
             self.progress.close()
             self.session.close()
             # Small products gain nothing from threads, and would round differently.
-            with Studio(self.session.cores) as studio, threadpool_limits(1):
+            with threadpool_limits(1):
                 self._finish(splits, ledger, end, details, studio)
             if end.complete:
                 ledger.compact()

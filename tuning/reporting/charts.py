@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
@@ -59,19 +58,15 @@ class Studio:
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
-            scratch = undo.enter_context(tempfile.TemporaryDirectory(prefix="ct-"))
-            private = {"MPLCONFIGDIR": scratch, "MPL_IGNORE_SYSTEM_FONTS": "1", "MPLBACKEND": "agg"}
             self.processes = []
             for _ in range(min(MOST_PROCESSES, self.cores)):
                 process = subprocess.Popen(
                     [sys.executable, "-P", Path(__file__).with_name("drawing.py")],
                     stdin=subprocess.PIPE,
                     stderr=subprocess.PIPE,
-                    env=os.environ | private | {"OPENBLAS_NUM_THREADS": "1"},
+                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 )
-                undo.enter_context(process)
-                undo.callback(process.kill)
-                self.processes.append(process)
+                self.processes.append(undo.enter_context(process))  # It ends when its input is closed.
             self._undo = undo.pop_all()
         return self
 

@@ -7,17 +7,23 @@ fixed, as fitting them would double the time.
 from __future__ import annotations
 
 import json
+import os
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.backends import backend_pdf, backend_svg  # noqa: F401  They load while the charts are being made.
-from matplotlib.figure import Figure
+
+# As it loads, matplotlib writes a list of fonts. It needs only its own, and the list is not kept.
+with tempfile.TemporaryDirectory() as scratch:
+    os.environ.update(MPLCONFIGDIR=scratch, MPL_IGNORE_SYSTEM_FONTS="1", MPLBACKEND="agg")
+    import matplotlib as mpl
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.backends import backend_pdf, backend_svg  # noqa: F401  They load before the charts are ready.
+    from matplotlib.figure import Figure
 
 Chart = dict[str, Any]
 
