@@ -19,6 +19,7 @@ HARD_CLIP = 1e4  # Under `paper`, this only keeps a wild value of a new patient 
 SMALLEST_SPREAD = 0.5  # Standardising may stretch a column twofold at most, or a rare level would become huge.
 STANDARDISING_ROWS = 20_000
 FEWEST_PATIENTS = 5  # A summary that is saved or shown rests on at least so many.
+FEWEST_VALUES_FOR_PERCENTILES = 40
 # In spans of a number's usual range: how far past development's extremes a value may lie before it is flagged, and
 # how far past the usual range at most, since an extreme may itself be a slip.
 MARGIN_PAST_THE_EXTREMES = 0.1
@@ -44,7 +45,7 @@ class Feature:
     present: float = 0.0
     """The share of development rows that had it."""
     usual: tuple[float, float] | None = None
-    """A number's 1st and 99th percentiles in development. In a small table they move inward, past the extremes."""
+    """The range that held nearly all of a number's values in development."""
     limits: tuple[float, float] | None = None
     """A number beyond these is out of range. They are rounded outward, so that they are no patient's values."""
     marked_by: str | None = None
@@ -71,6 +72,16 @@ class Feature:
         by_code = np.array([*(position_of.get(answer, np.nan) for answer in answers), np.nan], np.float32)
         values: Array = by_code[cells.array.codes]
         return values
+
+
+def _usual_range(values: Array) -> tuple[float, float]:
+    """From the 1st to the 99th percentile, as far as that gives away no extreme patient's value."""
+    if len(values) < FEWEST_VALUES_FOR_PERCENTILES:
+        mean, margin = float(values.mean(dtype=float)), 2.5 * float(values.std(dtype=float))
+        return mean - margin, mean + margin
+    tail = max(0.01, (FEWEST_PATIENTS - 1) / len(values))
+    low, high = np.quantile(values, [tail, 1 - tail]).tolist()
+    return low, high
 
 
 def _limits(values: Array, usual: tuple[float, float]) -> tuple[float, float]:
@@ -165,11 +176,8 @@ class Encoder:
                 continue
             fit_feature(feature, values[~empty])
             feature.present = float(1 - empty.mean())
-            measured = int((~empty).sum())
-            if feature.levels is None and feature.scale and measured >= 2 * FEWEST_PATIENTS:
-                tail = max(0.01, (FEWEST_PATIENTS - 1) / measured)
-                low, high = np.quantile(values[~empty], [tail, 1 - tail]).tolist()
-                feature.usual = (low, high)
+            if feature.levels is None and feature.scale and (~empty).sum() >= FEWEST_PATIENTS:
+                feature.usual = _usual_range(values[~empty])
                 feature.limits = _limits(values[~empty], feature.usual)
             features.append(feature)
             if style == "robust" and empty.any():

@@ -95,6 +95,7 @@ def test_clean_tables_raise_no_question_but_for_a_test_that_looks_just_like_a_le
         assert not questions_about(path, target="event", drop="duration", seed=seed)
 
 
+@pytest.mark.slow
 def test_few_events_go_nested(run):
     result = run(real("tasks/cervical.csv"), target="target", validation="auto", **LOGISTIC).summary
     assert (result["validation"], result["test_rows"]) == ("nested", 858)

@@ -46,6 +46,7 @@ def test_the_command_writes_what_python_returns_and_loads_no_ray(binary, tmp_pat
     assert ((written.probability_yes >= binary.summary["threshold"]) == (written.prediction == "yes")).all()
 
 
+@pytest.mark.slow
 def test_predictions_overwrite_neither_their_input_nor_a_runs_results(run, tmp_path):
     (tmp_path / "parts").mkdir()
     patients(20).to_csv(new := tmp_path / "parts/new.csv", index=False)

@@ -49,3 +49,10 @@ def test_yes_is_true_is_1():
     x = encoder.encode(pd.DataFrame({"smoker": ["true", "false", "yes", "no", "1", "0"]}, dtype="category"))
     assert (x.reshape(3, -1) == x[:2].ravel()).all()
     assert (x[0] != x[1]).any()
+
+
+@pytest.mark.parametrize("rows", [6, 13, 39, 40, 120])
+def test_a_small_table_raises_no_doubt_about_the_unit_of_patients_like_its_own(rows):
+    table = patients(400)
+    encoder = Encoder.fit(table[:rows], ["age"], "robust")
+    assert not [note for note in Drift.of(encoder, table[rows:]).notes() if "unit" in note]
