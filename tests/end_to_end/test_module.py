@@ -96,7 +96,7 @@ def test_a_module_is_seeded_and_saved_with_its_buffers_and_runs_only_on_trust(ru
     first, again = run(patients(), models=models), run(patients(), models=models)
     assert first.trials.equals(again.trials)
     assert set(first.trials.status) == {"complete"}
-    held = np.loadtxt(first.path / "predictions.csv", delimiter=",", skiprows=1, usecols=(0, -1))
+    held = np.loadtxt(first.path / "predictions.csv", delimiter=",", skiprows=1, usecols=(0, 5))
     predicted = load(first.path, trust_code=True).predict(patients()).probability_yes
     np.testing.assert_allclose(predicted[held[:, 0].astype(int) - 1], held[:, 1], atol=1e-6)
     next(first.path.glob("model/code/*/net.py")).write_text(f"open({str(first.path / 'ran')!r}, 'w')")

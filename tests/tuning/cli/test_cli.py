@@ -145,11 +145,12 @@ def test_the_readmes_commands_and_code_run(tmp_path):
     table = table.assign(Schiller=table.Biopsy, Hinselmann=table.index % 2, Citology=table.index % 3)
     for name in ("cervical.csv", "new_patients.csv"):
         table.to_csv(tmp_path / name, index=False)
+    table[100:].to_csv(tmp_path / "other_hospital.csv", index=False)
     commands = re.findall(r"(?m)^(?:\$ )?caretune (?!has )(.*?)(?: +#.*)?$", readme)
     assert "has 1 question" in caretune(*shlex.split(commands[0]), cwd=tmp_path, status=2).stderr
     shown = "".join(caretune(*shlex.split(command), cwd=tmp_path).stdout for command in commands[1:])
     assert len(commands) >= 3
     assert "better than chance" in shown
-    assert (tmp_path / "risks.csv").exists()
+    assert all((tmp_path / name).exists() for name in ("risks.csv", "why.csv", "checked/report.html"))
     code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", readme))
     assert "probability_yes" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
